@@ -1,0 +1,17 @@
+// Workgroups are numbered along x and y, because one axis holds too few. The z axis counts layers.
+
+const LANES = {{ lanes }}u;
+
+struct Thread {
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) lane: u32,
+}
+
+fn group_index(thread: Thread) -> u32 {
+    return thread.group.x + thread.group.y * thread.groups.x;
+}
+
+fn thread_index(thread: Thread) -> u32 {
+    return group_index(thread) * LANES + thread.lane;
+}

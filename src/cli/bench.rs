@@ -1,0 +1,129 @@
+//! `dpm3d bench`
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use dpm3d::gpu::{AdapterSummary, StageTime};
+use dpm3d::image::{Rgb, RgbImage};
+use dpm3d::{DetectOptions, Detector};
+use serde::Serialize;
+
+use super::output::{self, Outcome};
+use super::{AdapterChoice, load_models};
+
+const GENERATED_SIZES: [(u32, u32); 2] = [(500, 375), (1920, 1080)];
+
+/// Measure start-up time, latency, throughput, GPU time by stage and peak memory
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  dpm3d bench photo.jpg --model car")]
+pub struct Arguments {
+    /// Images to time [default: generated ones of 500x375 and 1920x1080]
+    #[arg(value_name = "IMAGE")]
+    images: Vec<PathBuf>,
+    /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several [default: the built-in models]
+    #[arg(long = "model", short, value_name = "M")]
+    models: Vec<PathBuf>,
+    /// Timed runs on each image
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    adapter: AdapterSummary,
+    /// From nothing to the first detections: models, device, shaders and the first image.
+    start_up_ms: f64,
+    images: Vec<ImageReport>,
+    /// The most that the process held after any run. It includes a software adapter's buffers.
+    peak_host_mib: Option<f64>,
+    /// The most that the device's buffers took after any run.
+    peak_gpu_mib: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct ImageReport {
+    width: u32,
+    height: u32,
+    /// The median, from pixels in memory to detections.
+    latency_ms: f64,
+    images_per_second: f64,
+    stages: Vec<StageTime>,
+}
+
+pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
+    let mut images = arguments.images.iter().map(dpm3d::data::read_image).collect::<dpm3d::Result<Vec<_>>>()?;
+    if images.is_empty() {
+        images = GENERATED_SIZES.map(|(width, height)| generated(width, height)).into();
+    }
+    let start = Instant::now();
+    let (models, gpu) = (load_models(&arguments.models)?, adapter.open()?);
+    let mut detector = Detector::new(&gpu, models, DetectOptions::default())?;
+    detector.detect(&images[0])?;
+    let (adapter, start_up_ms) = (gpu.adapter().clone(), milliseconds(start));
+    let mut report = Report { adapter, start_up_ms, images: Vec::new(), peak_host_mib: None, peak_gpu_mib: None };
+    for image in &images {
+        report.images.push(measure(&mut detector, image, arguments.runs as usize, || {
+            let raise = |peak: &mut Option<f64>, bytes: Option<u64>| {
+                *peak = bytes.map(|bytes| (bytes as f64 / f64::from(1 << 20)).max(peak.unwrap_or(0.0)));
+            };
+            raise(&mut report.peak_host_mib, memory_stats::memory_stats().map(|stats| stats.physical_mem as u64));
+            raise(&mut report.peak_gpu_mib, gpu.device().generate_allocator_report().map(|r| r.total_allocated_bytes));
+        })?);
+    }
+    let out = &mut std::io::stdout().lock();
+    Ok(if arguments.json { output::json_line(out, &report) } else { print(out, &report) }?)
+}
+
+fn measure(
+    detector: &mut Detector,
+    image: &RgbImage,
+    runs: usize,
+    mut sample_memory: impl FnMut(),
+) -> dpm3d::Result<ImageReport> {
+    detector.detect(image)?;
+    let mut latencies = Vec::new();
+    for _ in 0..runs {
+        let start = Instant::now();
+        detector.detect(image)?;
+        latencies.push(milliseconds(start));
+        sample_memory();
+    }
+    latencies.sort_by(f64::total_cmp);
+    let start = Instant::now();
+    detector.detect_stream((0..runs).map(|_| Ok(image))).try_for_each(|result| result.map(drop))?;
+    let images_per_second = runs as f64 / start.elapsed().as_secs_f64();
+    sample_memory();
+    let (width, height) = image.dimensions();
+    Ok(ImageReport {
+        width,
+        height,
+        latency_ms: latencies[runs / 2],
+        images_per_second,
+        stages: detector.profile(image)?,
+    })
+}
+
+fn milliseconds(start: Instant) -> f64 {
+    start.elapsed().as_secs_f64() * 1e3
+}
+
+/// Exact detection takes the same time on any content, so a texture will do.
+fn generated(width: u32, height: u32) -> RgbImage {
+    RgbImage::from_fn(width, height, |x, y| Rgb([(x * x / 64 + y) as u8, (x ^ y) as u8, (x * y / 128) as u8]))
+}
+
+fn print(out: &mut impl Write, report: &Report) -> std::io::Result<()> {
+    writeln!(out, "adapter: {}\nstart-up: {:.0} ms", report.adapter, report.start_up_ms)?;
+    for ImageReport { width, height, latency_ms, images_per_second, stages } in &report.images {
+        writeln!(out, "{width}x{height}: latency {latency_ms:.2} ms, {images_per_second:.1} images a second")?;
+        for stage in stages {
+            writeln!(out, "  {:<10} {:>9.3} ms", stage.stage, stage.milliseconds)?;
+        }
+    }
+    let mib = |peak: Option<f64>| peak.map_or("unknown".into(), |peak| format!("{peak:.0} MiB"));
+    writeln!(out, "peak memory: host {}, GPU buffers {}", mib(report.peak_host_mib), mib(report.peak_gpu_mib))
+}

@@ -1,0 +1,145 @@
+//! `dpm3d eval`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use dpm3d::data::{self, Dataset};
+use dpm3d::detect::Threshold;
+use dpm3d::eval::{self, Evaluation};
+use dpm3d::{DetectOptions, Detection, Detector, Gpu, Model};
+
+use super::output::{self, Failure, Outcome};
+use super::{AdapterChoice, load_model};
+
+/// Score a model, or saved detections, against labels
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  dpm3d eval VOC2007 --model car --plots plots")]
+#[command(group = clap::ArgGroup::new("source").required(true))]
+pub struct Arguments {
+    /// A VOC folder, a folder of images with VOC XML beside them, a COCO JSON file or a labels.csv
+    data: PathBuf,
+    /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several classes
+    #[arg(long = "model", short, value_name = "M", group = "source")]
+    models: Vec<PathBuf>,
+    /// The output of `dpm3d detect --format jsonl`
+    #[arg(long, value_name = "FILE", group = "source")]
+    results: Option<PathBuf>,
+    /// The class to score [default: each one that both sides have]
+    #[arg(long, value_name = "NAME")]
+    class: Option<String>,
+    /// The split of a VOC folder
+    #[arg(long, value_name = "NAME", default_value = "test")]
+    split: String,
+    /// Write plots into this folder
+    #[arg(long, value_name = "DIR")]
+    plots: Option<PathBuf>,
+    /// Print one JSON object for each class
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
+    let dataset = Dataset::load(&arguments.data, &arguments.split)?;
+    let (classes, detections, failed) = match &arguments.results {
+        Some(path) => {
+            let detections = read_saved(path, &dataset)?;
+            let mut classes: Vec<String> = dataset.classes().into_iter().map(String::from).collect();
+            classes.retain(|class| detections.iter().flatten().any(|detection| detection.class == *class));
+            (arguments.class.map_or(classes, |class| vec![class]), detections, false)
+        }
+        None => {
+            let models = choose_models(&arguments.models, arguments.class)?;
+            let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
+            classes.iter().try_for_each(|class| dataset.require_class(class))?;
+            let (detections, failed) = detect_all(&adapter.open()?, models, &dataset)?;
+            (classes, detections, failed)
+        }
+    };
+    if classes.is_empty() {
+        return Err(dpm3d::Error::UnusableData("the results have no detection of any class in the data".into()).into());
+    }
+    for class in classes {
+        let evaluation = eval::evaluate(&dataset, &class, &detections)?;
+        let out = &mut std::io::stdout().lock();
+        if arguments.json { output::json_line(out, &evaluation) } else { print(out, &evaluation) }?;
+        if let Some(folder) = &arguments.plots {
+            let stem = class.replace(|letter: char| !letter.is_alphanumeric(), "_");
+            for (name, plot) in dpm3d::draw::draw_plots(&evaluation)? {
+                data::write_image(folder.join(format!("{stem}-{name}.png")), &plot)?;
+            }
+        }
+    }
+    if failed { Err(Failure::Reported) } else { Ok(()) }
+}
+
+fn read_saved(path: &Path, dataset: &Dataset) -> dpm3d::Result<Vec<Vec<Detection>>> {
+    let lines = eval::read_results(path, dataset)?;
+    let missing = lines.iter().filter(|line| line.is_none()).count();
+    if missing > 0 {
+        output::warning(format_args!(
+            "{missing} of {} images have no results; their objects count as missed",
+            lines.len()
+        ));
+    }
+    Ok(lines.into_iter().map(Option::unwrap_or_default).collect())
+}
+
+/// `class` picks among several models, and tells a single one what the data calls its objects.
+fn choose_models(names: &[PathBuf], class: Option<String>) -> Result<Vec<Model>, Failure> {
+    let mut models = names.iter().map(|name| load_model(name)).collect::<dpm3d::Result<Vec<_>>>()?;
+    match (class, models.as_mut_slice()) {
+        (Some(class), [only]) => only.class = class,
+        (Some(class), _) => models.retain(|model| model.class == class),
+        (None, _) => {}
+    }
+    let classes: std::collections::HashSet<&str> = models.iter().map(|model| model.class.as_str()).collect();
+    if models.is_empty() || classes.len() < models.len() {
+        return Err(Failure::Usage("give exactly one model for each class to score".into()));
+    }
+    Ok(models)
+}
+
+/// Detections for each image, and whether an image was unreadable. Its objects then count as missed.
+pub fn detect_all(gpu: &Gpu, models: Vec<Model>, dataset: &Dataset) -> dpm3d::Result<(Vec<Vec<Detection>>, bool)> {
+    let mut detector = Detector::new(gpu, models, DetectOptions::with_threshold(Threshold::HighRecall))?;
+    let images = data::read_images(dataset.images.iter().map(|image| image.path.clone()).collect());
+    let bar = output::progress_bar(dataset.images.len(), "{pos}/{len} images");
+    let (mut all, mut failed) = (Vec::new(), false);
+    for result in bar.wrap_iter(detector.detect_stream(images)) {
+        all.push(match result {
+            // Scoring needs no parts, and they are most of the memory.
+            Ok((_, mut detections)) => {
+                detections.iter_mut().for_each(|detection| detection.parts = Vec::new());
+                detections
+            }
+            Err(error @ (dpm3d::Error::Io { .. } | dpm3d::Error::Content { .. })) => {
+                bar.suspend(|| output::error(error));
+                failed = true;
+                Vec::new()
+            }
+            Err(error) => return Err(error),
+        });
+    }
+    Ok((all, failed))
+}
+
+pub fn print(out: &mut impl Write, evaluation: &Evaluation) -> std::io::Result<()> {
+    writeln!(out, "{}: {} objects", evaluation.class, evaluation.objects)?;
+    let mut row = |name: &str, value: f64| writeln!(out, "  {name:<32}{value:>6.1}");
+    row("AP (VOC2007, 11 points)", evaluation.ap)?;
+    row("AP (all points)", evaluation.ap_all_points)?;
+    row("recall", evaluation.recall)?;
+    row("top-1 hit rate", evaluation.top1)?;
+    for [overlap, recall] in evaluation.recall_at_90_precision.iter().step_by(4).take(2) {
+        row(&format!("recall at 90% precision, IoU {overlap}"), *recall)?;
+    }
+    if let Some(scores) = &evaluation.viewpoint {
+        row("MPPE (8 bins)", scores.mppe)?;
+        row("median azimuth error (degrees)", scores.median_error)?;
+        row("errors under 30 degrees", scores.within_30)?;
+        for (bins, avp) in &scores.avp {
+            row(&format!("AVP ({bins} bins)"), *avp)?;
+        }
+    }
+    Ok(())
+}

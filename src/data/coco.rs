@@ -1,0 +1,85 @@
+//! COCO's JSON labels.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{LabelledImage, Object};
+use crate::geometry::{BoundingBox, wrap_azimuth};
+use crate::{Error, Result, files};
+
+#[derive(Deserialize)]
+struct File {
+    images: Vec<Image>,
+    annotations: Vec<Annotation>,
+    categories: Vec<Category>,
+}
+
+#[derive(Deserialize)]
+struct Image {
+    id: Value,
+    file_name: String,
+    width: Option<f32>,
+    height: Option<f32>,
+}
+
+#[derive(Deserialize)]
+struct Annotation {
+    image_id: Value,
+    category_id: Value,
+    bbox: [f32; 4],
+    #[serde(default)]
+    iscrowd: Value,
+    azimuth: Option<f32>,
+    elevation: Option<f32>,
+}
+
+#[derive(Deserialize)]
+struct Category {
+    id: Value,
+    name: String,
+}
+
+pub(super) fn read(path: &Path) -> Result<Vec<LabelledImage>> {
+    let file: File = serde_json::from_str(&files::read_text(path)?).map_err(|error| Error::content(path, error))?;
+    let classes: HashMap<&Value, &str> = file.categories.iter().map(|c| (&c.id, c.name.as_str())).collect();
+    let indices: HashMap<&Value, usize> = file.images.iter().map(|image| &image.id).zip(0..).collect();
+    if indices.len() < file.images.len() {
+        return Err(Error::content(path, "two images have the same id"));
+    }
+    let folder = image_folder(path, &file.images);
+    let labelled = |image: &Image| LabelledImage {
+        path: folder.join(image.file_name.replace('\\', "/")),
+        size: image.width.zip(image.height).map(|(w, h)| [w as u32, h as u32]).filter(|size| !size.contains(&0)),
+        objects: Vec::new(),
+    };
+    let mut images: Vec<LabelledImage> = file.images.iter().map(labelled).collect();
+    for (number, annotation) in (1..).zip(&file.annotations) {
+        let unknown =
+            |what: &str, id: &Value| Error::content(path, format!("annotation {number}: no {what} has id {id}"));
+        let class = classes.get(&annotation.category_id).ok_or_else(|| unknown("category", &annotation.category_id))?;
+        let index = indices.get(&annotation.image_id).ok_or_else(|| unknown("image", &annotation.image_id))?;
+        let [x, y, width, height] = annotation.bbox;
+        images[*index].objects.push(Object {
+            azimuth: annotation.azimuth.map(wrap_azimuth),
+            elevation: annotation.elevation,
+            difficult: annotation.iscrowd == 1 || annotation.iscrowd == true,
+            ..Object::new(class, BoundingBox::new(x, y, x + width, y + height))
+        });
+    }
+    Ok(images)
+}
+
+/// COCO files do not say where their images are. `annotations/instances_val.json` usually goes with `val/`.
+fn image_folder(path: &Path, images: &[Image]) -> PathBuf {
+    let here = path.parent().unwrap_or(Path::new(""));
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let split = stem.rsplit('_').next().unwrap_or_default();
+    let places = [here.to_owned(), here.join("..")].into_iter().flat_map(|base| {
+        [base.clone(), base.join(split), base.join("images"), base.join("images").join(split), base.join("data")]
+    });
+    let holds_images = |place: &PathBuf| images.iter().take(8).any(|image| place.join(&image.file_name).is_file());
+    places.into_iter().find(holds_images).unwrap_or_else(|| here.to_owned())
+}

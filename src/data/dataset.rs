@@ -1,0 +1,126 @@
+//! Labelled images, whatever files they came from.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::{coco, labels_csv, voc};
+use crate::geometry::BoundingBox;
+use crate::{Error, Result};
+
+/// Images with their objects.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Dataset {
+    /// In the order of the label files.
+    pub images: Vec<LabelledImage>,
+}
+
+/// One image and everything that is labelled in it.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct LabelledImage {
+    /// The image file.
+    pub path: PathBuf,
+    /// The `[width, height]` that the labels were drawn on, where they say.
+    pub size: Option<[u32; 2]>,
+    /// Objects of all classes.
+    pub objects: Vec<Object>,
+}
+
+/// One labelled object.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Object {
+    /// The class name.
+    pub class: String,
+    /// Its box.
+    pub bounding_box: BoundingBox,
+    /// In degrees, within `0..360`.
+    pub azimuth: Option<f32>,
+    /// In degrees, positive looking down.
+    pub elevation: Option<f32>,
+    /// What is known of the azimuth where it is not given.
+    pub view_range: Option<ViewRange>,
+    /// Names one physical object that several images show.
+    pub instance: Option<String>,
+    /// Neither required nor punished in evaluation, and not trained on.
+    pub difficult: bool,
+    /// The box covers only a part of the object.
+    pub truncated: bool,
+}
+
+/// The azimuths within `tolerance` degrees of `centre`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ViewRange {
+    /// The middle of the range.
+    pub centre: f32,
+    /// Half its width.
+    pub tolerance: f32,
+}
+
+impl Dataset {
+    /// Reads a VOC folder, a folder of images with VOC XML beside them, a COCO JSON file or a `labels.csv`.
+    /// Only a VOC folder has splits; the others ignore `split`.
+    pub fn load(path: impl AsRef<Path>, split: &str) -> Result<Self> {
+        let path = path.as_ref();
+        let images = if path.metadata().map_err(Error::io(path))?.is_file() {
+            let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+            if is_json { coco::read(path)? } else { labels_csv::read(path)? }
+        } else if path.join("Annotations").is_dir() && path.join("JPEGImages").is_dir() {
+            voc::read_layout(path, split)?
+        } else if path.join("labels.csv").is_file() {
+            labels_csv::read(&path.join("labels.csv"))?
+        } else {
+            voc::read_beside_images(path)?
+        };
+        if images.is_empty() {
+            return Err(Error::content(path, "no labelled images were found"));
+        }
+        Ok(Self { images })
+    }
+
+    /// The class names, sorted.
+    pub fn classes(&self) -> Vec<&str> {
+        let names = self.images.iter().flat_map(|image| &image.objects).map(|object| object.class.as_str());
+        names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Fails, naming the classes that there are, unless the data has objects of `class`.
+    pub fn require_class(&self, class: &str) -> Result<()> {
+        match self.classes() {
+            classes if classes.contains(&class) => Ok(()),
+            classes if classes.is_empty() => Err(Error::UnusableData("the data has no labelled objects".into())),
+            classes => Err(Error::UnusableData(format!("the data has no \"{class}\"; it has: {}", classes.join(", ")))),
+        }
+    }
+}
+
+impl LabelledImage {
+    /// An image whose labels give no size.
+    pub fn new(path: impl Into<PathBuf>, objects: Vec<Object>) -> Self {
+        Self { path: path.into(), size: None, objects }
+    }
+}
+
+impl Object {
+    /// An object with only a box, whose corners may come in either order.
+    pub fn new(class: &str, BoundingBox { x1, y1, x2, y2 }: BoundingBox) -> Self {
+        let bounding_box = BoundingBox::new(x1.min(x2), y1.min(y2), x1.max(x2), y1.max(y2));
+        Self { class: class.into(), bounding_box, ..Self::default() }
+    }
+}
+
+/// A finite number, as label files spell it.
+pub(super) fn parse_number(name: &str, text: &str) -> Result<f32, String> {
+    text.parse()
+        .ok()
+        .filter(|value: &f32| value.is_finite())
+        .ok_or_else(|| format!("{name} is \"{text}\", not a number"))
+}
+
+pub(super) fn parse_flag(name: &str, text: &str) -> Result<bool, String> {
+    match text.to_lowercase().as_str() {
+        "" | "0" | "0.0" | "false" | "no" | "unspecified" => Ok(false),
+        "1" | "1.0" | "true" | "yes" => Ok(true),
+        _ => Err(format!("{name} is \"{text}\", not 0 or 1")),
+    }
+}

@@ -1,0 +1,83 @@
+//! Decoding and encoding one image.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgb, RgbImage};
+
+use crate::{Error, Result, files};
+
+/// The most pixels in an image.
+pub const MAX_IMAGE_PIXELS: u64 = 200_000_000;
+/// The most pixels on an image's side.
+pub const MAX_IMAGE_SIDE: u32 = 65_535;
+const MAX_FILE_BYTES: u64 = 2 << 30;
+const JPEG_QUALITY: u8 = 92;
+
+pub(crate) fn check_image_size(width: u32, height: u32) -> Result<()> {
+    Error::check_limit("pixels on an image's side", width.max(height).into(), MAX_IMAGE_SIDE.into())?;
+    Error::check_limit("pixels in an image", u64::from(width) * u64::from(height), MAX_IMAGE_PIXELS)
+}
+
+/// Reads an image by its content, turns it upright, and puts what is transparent on white.
+pub fn read_image(path: impl AsRef<Path>) -> Result<RgbImage> {
+    let path = path.as_ref();
+    decode(&files::read(path, MAX_FILE_BYTES)?).map_err(|reason| Error::content(path, reason))
+}
+
+/// Writes an image atomically, in the format that the extension names.
+pub fn write_image(path: impl AsRef<Path>, image: &RgbImage) -> Result<()> {
+    let (path, mut bytes) = (path.as_ref(), Cursor::new(Vec::new()));
+    ImageFormat::from_path(path)
+        .and_then(|format| match format {
+            ImageFormat::Jpeg => {
+                image.write_with_encoder(image::codecs::jpeg::JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))
+            }
+            _ => image.write_to(&mut bytes, format),
+        })
+        .map_err(|reason| Error::content(path, reason))?;
+    files::write_atomically(path, bytes.get_ref())
+}
+
+fn decode(bytes: &[u8]) -> Result<RgbImage, Box<dyn std::error::Error>> {
+    let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
+    match reader.format() {
+        Some(ImageFormat::Jpeg) if !jpeg_is_whole(bytes) => return Err("the JPEG file is cut off".into()),
+        None | Some(ImageFormat::Avif) if bytes.get(4..8) == Some(b"ftyp") => {
+            return Err("HEIC, AVIF and video files are not read; convert it, as with `heif-convert IN OUT.jpg`".into());
+        }
+        None => return Err("not a JPEG, PNG, WebP, TIFF, BMP, GIF or PNM image".into()),
+        Some(_) => {}
+    }
+    let mut limits = image::Limits::default();
+    limits.max_alloc = Some(16 * MAX_IMAGE_PIXELS);
+    reader.limits(limits);
+    let mut decoder = reader.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    check_image_size(width, height)?;
+    let orientation = decoder.orientation()?;
+    let mut image = DynamicImage::from_decoder(decoder)?;
+    image.apply_orientation(orientation);
+    if !image.has_alpha() {
+        return Ok(image.into_rgb8());
+    }
+    let image = image.into_rgba8();
+    Ok(RgbImage::from_fn(image.width(), image.height(), |x, y| {
+        let [colour @ .., alpha] = image[(x, y)].0.map(u32::from);
+        Rgb(colour.map(|value| (255 - ((255 - value) * alpha + 127) / 255) as u8))
+    }))
+}
+
+/// The decoder silently fills a cut-off JPEG with grey. Headers are skipped, since a thumbnail has its own end marker.
+fn jpeg_is_whole(mut bytes: &[u8]) -> bool {
+    loop {
+        bytes = match bytes {
+            [0xff, 0xda, scans @ ..] => return scans.windows(2).rev().any(|marker| marker == [0xff, 0xd9]),
+            [0xff, 0xc0..=0xcf | 0xdb..=0xfe, high, low, ..] => {
+                bytes.get(2 + usize::from(u16::from_be_bytes([*high, *low]))..).unwrap_or_default()
+            }
+            [_, rest @ ..] => rest,
+            [] => return false,
+        };
+    }
+}

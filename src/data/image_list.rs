@@ -1,0 +1,62 @@
+//! Finding many images, and decoding them ahead of their use.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
+
+use image::RgbImage;
+
+use super::read_image;
+use crate::{Error, Result};
+
+/// HEIC and AVIF are listed so that a folder of them is reported, and not taken for empty.
+const EXTENSIONS: &[&str] = &[
+    "jpg", "jpeg", "jpe", "jfif", "mpo", "png", "webp", "tif", "tiff", "bmp", "gif", "ppm", "pgm", "pnm", "heic",
+    "heif", "avif",
+];
+/// Each decoder holds one image, so this also bounds memory.
+const MAX_DECODERS: usize = 16;
+
+/// The images in a folder and its subfolders, in order of their names. Hidden files and folders are left out.
+pub fn images_in(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+    files_in(folder.as_ref(), EXTENSIONS)
+}
+
+pub(super) fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
+    let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let mut paths = Vec::new();
+    for entry in
+        walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
+    {
+        let path = match entry {
+            Ok(entry) if entry.file_type().is_dir() => continue,
+            Ok(entry) => entry.into_path(),
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) => match error.path().unwrap_or(folder).to_owned() {
+                // A broken link is reported when it is read, like any unreadable file.
+                path if path.is_symlink() => path,
+                path => return Err(Error::Io { path, source: error.into() }),
+            },
+        };
+        if extensions.iter().any(|known| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(known))) {
+            paths.push(path);
+        }
+    }
+    Ok(paths)
+}
+
+/// Decodes the images on other threads, a few ahead of the consumer, and yields one result a path, in order.
+pub fn read_images(paths: Vec<PathBuf>) -> impl Iterator<Item = Result<RgbImage>> {
+    let paths = Arc::new(paths);
+    let threads = rayon::current_num_threads().min(MAX_DECODERS).min(paths.len());
+    let start = |first: usize| {
+        let (paths, (sender, receiver)) = (paths.clone(), mpsc::sync_channel(0));
+        std::thread::spawn(move || {
+            paths[first..].iter().step_by(threads).all(|path| sender.send(read_image(path)).is_ok())
+        });
+        receiver
+    };
+    let decoders: Vec<mpsc::Receiver<Result<RgbImage>>> = (0..threads).map(start).collect();
+    (0..paths.len()).map(move |index| {
+        decoders[index % threads].recv().unwrap_or_else(|_| Err(Error::content(&paths[index], "its decoder stopped")))
+    })
+}

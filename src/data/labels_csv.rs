@@ -1,0 +1,104 @@
+//! `labels.csv`: one row an object, as spreadsheets save it.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use csv::StringRecord;
+
+use super::dataset::{parse_flag, parse_number};
+use super::{LabelledImage, Object};
+use crate::geometry::{BoundingBox, wrap_azimuth};
+use crate::{Error, Result, files};
+
+const REQUIRED: [&str; 6] = ["image", "class", "x1", "y1", "x2", "y2"];
+const OPTIONAL: [&str; 5] = ["azimuth", "elevation", "object", "difficult", "truncated"];
+/// Rows in which the header is looked for, since a title may stand above it.
+const HEADER_SEARCH: usize = 20;
+
+pub(super) fn read(path: &Path) -> Result<Vec<LabelledImage>> {
+    parse(&files::read_text(path)?, path.parent().unwrap_or(Path::new("")))
+        .map_err(|reason| Error::content(path, reason))
+}
+
+fn parse(text: &str, folder: &Path) -> Result<Vec<LabelledImage>, String> {
+    let table = [b',', b';', b'\t'].into_iter().find_map(|delimiter| {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+        let mut rows = builder.from_reader(text.as_bytes()).into_records();
+        let names = |row: StringRecord| row.iter().map(str::to_lowercase).collect::<Vec<_>>();
+        let is_header = |names: &Vec<String>| REQUIRED.iter().all(|column| names.iter().any(|name| name == column));
+        let header = rows.by_ref().take(HEADER_SEARCH).flatten().map(names).find(is_header)?;
+        Some((header, rows))
+    });
+    let (header, rows) = table.ok_or_else(|| format!("there is no header with the columns {}", REQUIRED.join(",")))?;
+    if let Some(twice) = REQUIRED.iter().chain(&OPTIONAL).find(|c| header.iter().filter(|name| name == *c).count() > 1)
+    {
+        return Err(format!("the header has two columns named {twice}"));
+    }
+
+    let (mut images, mut indices) = (Vec::<LabelledImage>::new(), HashMap::new());
+    for record in rows {
+        let record = record.map_err(|error| error.to_string())?;
+        if record.iter().all(str::is_empty) {
+            continue;
+        }
+        let row = Row { header: &header, record: &record };
+        let line = record.position().map_or(0, csv::Position::line);
+        let object = row.object().map_err(|reason| format!("line {line}: {reason}"))?;
+        let path = folder.join(row.cell("image").replace('\\', "/"));
+        let index = *indices.entry(path.clone()).or_insert_with(|| {
+            images.push(LabelledImage::new(path, Vec::new()));
+            images.len() - 1
+        });
+        images[index].objects.extend(object);
+    }
+    Ok(images)
+}
+
+struct Row<'a> {
+    header: &'a [String],
+    record: &'a StringRecord,
+}
+
+impl Row<'_> {
+    fn cell(&self, column: &str) -> &str {
+        self.header.iter().position(|name| name == column).and_then(|index| self.record.get(index)).unwrap_or_default()
+    }
+
+    fn number(&self, column: &str) -> Result<Option<f32>, String> {
+        let text = self.cell(column);
+        match text.split_once(',') {
+            Some((whole, rest)) if rest.len() == 3 && whole.len() <= 2 && whole != "0" && column.len() == 2 => {
+                Err(format!("{column} is \"{text}\", which may be thousands or decimals; write it without the comma"))
+            }
+            _ if text.is_empty() => Ok(None),
+            _ => parse_number(column, &text.replace(',', ".")).map(Some),
+        }
+    }
+
+    /// `None` for a picture without objects.
+    fn object(&self) -> Result<Option<Object>, String> {
+        if self.record.iter().skip(self.header.len()).any(|cell| !cell.is_empty()) {
+            return Err("the row has more cells than the header".into());
+        }
+        if !self.cell("image").is_empty() && REQUIRED[1..].iter().all(|column| self.cell(column).is_empty()) {
+            return Ok(None);
+        }
+        if let Some(column) = REQUIRED.iter().find(|column| self.cell(column).is_empty()) {
+            return Err(format!("{column} is empty"));
+        }
+        let edge = |column| self.number(column).map(Option::unwrap_or_default);
+        let elevation = self.number("elevation")?;
+        if let Some(elevation) = elevation.filter(|elevation| elevation.abs() > 90.0) {
+            return Err(format!("elevation is {elevation}, outside -90 to 90"));
+        }
+        Ok(Some(Object {
+            azimuth: self.number("azimuth")?.map(wrap_azimuth),
+            elevation,
+            instance: Some(self.cell("object").to_owned()).filter(|name| !name.is_empty()),
+            difficult: parse_flag("difficult", self.cell("difficult"))?,
+            truncated: parse_flag("truncated", self.cell("truncated"))?,
+            ..Object::new(self.cell("class"), BoundingBox::new(edge("x1")?, edge("y1")?, edge("x2")?, edge("y2")?))
+        }))
+    }
+}

@@ -1,0 +1,113 @@
+//! PASCAL VOC's XML labels and its folder layout.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use roxmltree::Node;
+
+use super::dataset::{parse_flag, parse_number};
+use super::image_list::files_in;
+use super::{LabelledImage, Object, ViewRange, images_in};
+use crate::geometry::BoundingBox;
+use crate::{Error, Result, files};
+
+/// `Annotations`, `JPEGImages` and, if there are splits, `ImageSets/Main`.
+pub(super) fn read_layout(root: &Path, split: &str) -> Result<Vec<LabelledImage>> {
+    let (annotations, pictures, splits) =
+        (root.join("Annotations"), root.join("JPEGImages"), root.join("ImageSets/Main"));
+    let key =
+        |path: &Path, folder: &Path| path.strip_prefix(folder).unwrap_or(path).with_extension("").into_os_string();
+    let names: Vec<OsString> = if splits.is_dir() {
+        read_split(&splits, split)?
+    } else {
+        files_in(&annotations, &["xml"])?.iter().map(|path| key(path, &annotations)).collect()
+    };
+    let images: HashMap<OsString, PathBuf> =
+        images_in(&pictures)?.into_iter().map(|path| (key(&path, &pictures), path)).collect();
+    // The file's name decides which image it labels: `<filename>` and `<path>` go stale when files move.
+    let pairs = names.iter().map(|name| {
+        let image = images.get(name).cloned().unwrap_or_else(|| pictures.join(name).with_added_extension("jpg"));
+        (annotations.join(name).with_added_extension("xml"), image)
+    });
+    read_all(pairs.collect())
+}
+
+/// Images without an XML file are left out, since nobody may have looked at them yet.
+pub(super) fn read_beside_images(folder: &Path) -> Result<Vec<LabelledImage>> {
+    let mut labels: HashMap<PathBuf, PathBuf> =
+        files_in(folder, &["xml"])?.into_iter().map(|path| (path.with_extension(""), path)).collect();
+    let images = images_in(folder)?.into_iter();
+    read_all(images.filter_map(|image| Some((labels.remove(&image.with_extension(""))?, image))).collect())
+}
+
+fn read_split(folder: &Path, split: &str) -> Result<Vec<OsString>> {
+    let path = folder.join(split).with_added_extension("txt");
+    if !path.is_file() {
+        let lists = files_in(folder, &["txt"])?;
+        let names = lists.iter().filter_map(|path| path.file_stem()?.to_str());
+        // VOC also has a list for each class and split, such as car_train.
+        let names: Vec<&str> = names.filter(|name| !name.contains('_')).collect();
+        return Err(Error::content(folder, format!("there is no split \"{split}\"; there are: {}", names.join(", "))));
+    }
+    let text = files::read_text(&path)?;
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    // A class's list marks each name with -1, 0 or 1.
+    let name = |line: &str| match line.rsplit_once(' ') {
+        Some((name, "-1" | "0" | "1")) if split.contains('_') => name.trim_end().into(),
+        _ => line.into(),
+    };
+    Ok(lines.map(name).collect())
+}
+
+fn read_all(pairs: Vec<(PathBuf, PathBuf)>) -> Result<Vec<LabelledImage>> {
+    let read = |(labels, image): (PathBuf, PathBuf)| {
+        parse(&files::read_text(&labels)?, image).map_err(|reason| Error::content(&labels, reason))
+    };
+    // Collected in two steps, so that the first error is the one reported.
+    pairs.into_par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
+}
+
+fn parse(xml: &str, path: PathBuf) -> Result<LabelledImage, String> {
+    let document = roxmltree::Document::parse(xml.trim_start()).map_err(|error| error.to_string())?;
+    let root = document.root_element();
+    if !root.has_tag_name("annotation") {
+        return Err("not a VOC label file: it has no <annotation>".into());
+    }
+    let side =
+        |name| parse_number(name, text(child(root, "size")?, name)).ok().map(|side| side as u32).filter(|&s| s > 0);
+    let objects = root.children().filter(|node| node.has_tag_name("object")).map(|node| {
+        object(node).map_err(|reason| format!("line {}: {reason}", document.text_pos_at(node.range().start).row))
+    });
+    let size = side("width").zip(side("height")).map(Into::into);
+    Ok(LabelledImage { path, size, objects: objects.collect::<Result<_, _>>()? })
+}
+
+fn object(node: Node) -> Result<Object, String> {
+    let corners = child(node, "bndbox").ok_or("the object has no <bndbox>")?;
+    let edge = |name| parse_number(name, text(corners, name));
+    let class = Some(text(node, "name")).filter(|name| !name.is_empty()).ok_or("the object has no <name>")?;
+    let mut object = Object::new(class, BoundingBox::new(edge("xmin")?, edge("ymin")?, edge("xmax")?, edge("ymax")?));
+    object.bounding_box.x1 -= 1.0;
+    object.bounding_box.y1 -= 1.0;
+    object.difficult = parse_flag("difficult", text(node, "difficult"))?;
+    object.truncated = parse_flag("truncated", text(node, "truncated"))?;
+    // VOC's Left and Right include most three-quarter views.
+    object.view_range = match text(node, "pose").to_lowercase().as_str() {
+        "frontal" => Some(ViewRange { centre: 0.0, tolerance: 22.5 }),
+        "left" => Some(ViewRange { centre: 90.0, tolerance: 67.5 }),
+        "rear" => Some(ViewRange { centre: 180.0, tolerance: 22.5 }),
+        "right" => Some(ViewRange { centre: 270.0, tolerance: 67.5 }),
+        _ => None,
+    };
+    Ok(object)
+}
+
+fn child<'a>(node: Node<'a, 'a>, name: &str) -> Option<Node<'a, 'a>> {
+    node.children().find(|child| child.has_tag_name(name))
+}
+
+fn text<'a>(node: Node<'a, 'a>, name: &str) -> &'a str {
+    child(node, name).and_then(|child| child.text()).unwrap_or_default().trim()
+}

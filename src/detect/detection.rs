@@ -1,0 +1,71 @@
+//! What a detector reports.
+
+use serde::{Deserialize, Serialize};
+
+use crate::geometry::BoundingBox;
+
+/// One object.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Detection {
+    /// The model's class.
+    pub class: String,
+    /// Higher is surer. Most objects score above -1, and most background below.
+    pub score: f32,
+    /// The object's box, clipped to the image.
+    #[serde(rename = "box")]
+    pub bounding_box: BoundingBox,
+    /// The model's component that found it, from 0.
+    #[serde(default)]
+    pub component: usize,
+    /// In degrees, where the model has viewpoints.
+    pub azimuth: Option<f32>,
+    /// In degrees, where the model has elevations.
+    pub elevation: Option<f32>,
+    /// Where its parts are.
+    #[serde(default)]
+    pub parts: Vec<DetectedPart>,
+}
+
+/// One part of a detection.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DetectedPart {
+    /// The part's number within its component.
+    pub id: u32,
+    /// Its box, which may reach past the image.
+    #[serde(rename = "box")]
+    pub bounding_box: BoundingBox,
+    /// Its place in the object frame, where the model has 3D parts.
+    pub position: Option<[f32; 3]>,
+}
+
+/// One line of `dpm3d detect --format jsonl`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ImageDetections {
+    /// The image's path.
+    pub image: String,
+    /// Of the upright image.
+    #[serde(default)]
+    pub width: u32,
+    /// Of the upright image.
+    #[serde(default)]
+    pub height: u32,
+    /// Best first.
+    pub detections: Vec<Detection>,
+}
+
+impl Detection {
+    /// A detection without a viewpoint or parts.
+    pub fn new(class: &str, score: f32, bounding_box: BoundingBox) -> Self {
+        Self { class: class.into(), score, bounding_box, ..Self::default() }
+    }
+}
+
+impl ImageDetections {
+    /// The line for an image of `(width, height)` pixels.
+    pub fn new(image: &std::path::Path, (width, height): (u32, u32), detections: Vec<Detection>) -> Self {
+        Self { image: image.to_string_lossy().into_owned(), width, height, detections }
+    }
+}

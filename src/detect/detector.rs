@@ -1,0 +1,142 @@
+//! Runs models over images, with several images in flight.
+
+use std::borrow::Borrow;
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use image::RgbImage;
+
+use super::{DetectOptions, Detection, suppression, viewpoint};
+use crate::dpm::{Hit, LoadedModel, PendingHits, Query, Searcher, Target};
+use crate::features::{Extractor, Lifetime, Request};
+use crate::geometry::BoundingBox;
+use crate::gpu::{Gpu, Recorder, StageTime};
+use crate::model::Model;
+use crate::{Error, Result};
+
+/// Enough images in flight to keep the GPU busy while the CPU records and reads.
+const IMAGES_IN_FLIGHT: usize = 3;
+/// A large image keeps the GPU busy by itself, and would only cost memory.
+const BYTES_IN_FLIGHT: usize = 32 << 20;
+
+/// Finds objects with one or more models. The models share a pyramid, and each gives the result that it gives alone.
+///
+/// Keep it between images: it holds the models' filters and all working buffers on the GPU.
+pub struct Detector {
+    groups: Vec<Group>,
+    options: DetectOptions,
+    recorder: Recorder,
+    extractor: Extractor,
+    searcher: Searcher,
+}
+
+/// Models with the same interval, which can share a pyramid.
+struct Group {
+    request: Request,
+    models: Vec<(LoadedModel, Range<i32>)>,
+}
+
+impl Detector {
+    /// Loads the models onto the GPU. Shaders are compiled when the first image needs them.
+    pub fn new(gpu: &Gpu, models: Vec<Model>, options: DetectOptions) -> Result<Self> {
+        options.validate()?;
+        if models.is_empty() {
+            return Err(Error::InvalidSetting("a detector needs at least one model".into()));
+        }
+        let mut groups: Vec<Group> = Vec::new();
+        for model in models {
+            let loaded = LoadedModel::new(gpu, model)?;
+            let levels = options.levels(&loaded.model);
+            let request = loaded.request(levels.clone());
+            match groups.iter_mut().find(|group| group.request.interval == request.interval) {
+                _ if levels.is_empty() => {}
+                Some(group) => {
+                    group.request = request.merged(group.request.clone());
+                    group.models.push((loaded, levels));
+                }
+                None => groups.push(Group { request, models: vec![(loaded, levels)] }),
+            }
+        }
+        let (extractor, searcher) = Default::default();
+        Ok(Self { groups, options, recorder: Recorder::new(gpu), extractor, searcher })
+    }
+
+    /// The objects in one image, best first.
+    pub fn detect(&mut self, image: &RgbImage) -> Result<Vec<Detection>> {
+        let pending = self.submit(image)?;
+        self.finish(image, pending)
+    }
+
+    /// Detects in a stream of images, and keeps the GPU busy meanwhile. It yields one result for each item, in order,
+    /// and hands the image back with it. An item's error is passed on, and the stream goes on.
+    ///
+    /// It reads up to three images ahead, so a live camera that needs the least delay calls `detect`.
+    pub fn detect_stream<I: Borrow<RgbImage>>(
+        &mut self,
+        images: impl IntoIterator<Item = Result<I>>,
+    ) -> impl Iterator<Item = Result<(I, Vec<Detection>)>> {
+        let mut images = images.into_iter().fuse();
+        let mut in_flight: VecDeque<Result<(I, Vec<PendingHits>)>> = VecDeque::new();
+        std::iter::from_fn(move || {
+            while in_flight.len() < IMAGES_IN_FLIGHT
+                && in_flight.iter().flatten().map(|(image, _)| image.borrow().len()).sum::<usize>() < BYTES_IN_FLIGHT
+                && let Some(image) = images.next()
+            {
+                in_flight
+                    .push_back(image.and_then(|image| self.submit(image.borrow()).map(|pending| (image, pending))));
+            }
+            let oldest = in_flight.pop_front()?;
+            Some(oldest.and_then(|(image, pending)| self.finish(image.borrow(), pending).map(|found| (image, found))))
+        })
+    }
+
+    /// The GPU time of each stage on this image. It is empty on a device without timestamps.
+    pub fn profile(&mut self, image: &RgbImage) -> Result<Vec<StageTime>> {
+        self.recorder.start_timing();
+        let outcome = self.detect(image);
+        let times = self.recorder.stop_timing();
+        outcome.map(|_| times)
+    }
+
+    fn submit(&mut self, image: &RgbImage) -> Result<Vec<PendingHits>> {
+        (0..self.groups.len()).map(|group| self.submit_group(image, group)).collect()
+    }
+
+    fn submit_group(&mut self, image: &RgbImage, group: usize) -> Result<PendingHits> {
+        let Self { groups, options, recorder, extractor, searcher } = self;
+        let targets = groups[group].models.iter().map(|(loaded, levels)| {
+            let each_component = loaded.model.has_viewpoints();
+            let threshold =
+                options.threshold_for(&loaded.model) - if each_component { viewpoint::SCORE_RANGE } else { 0.0 };
+            let queries = vec![Query { threshold, margin: None, each_component, adjustment: None }];
+            Target { model: loaded, levels: levels.clone(), queries }
+        });
+        let targets: Vec<Target> = targets.collect();
+        let mut search = searcher.begin(recorder, &targets)?;
+        let request = &groups[group].request;
+        extractor
+            .extract(recorder, image, request, Lifetime::Passing, |recorder, sheet| search.scan(recorder, &sheet))?;
+        search.finish(recorder)
+    }
+
+    fn finish(&mut self, image: &RgbImage, pending: Vec<PendingHits>) -> Result<Vec<Detection>> {
+        let frame = BoundingBox::of_image(image.dimensions().into());
+        let mut detections = Vec::new();
+        for (group, mut pending) in pending.into_iter().enumerate() {
+            let hits = loop {
+                match self.searcher.collect(pending)? {
+                    Some(hits) => break hits,
+                    None => pending = self.submit_group(image, group)?,
+                }
+            };
+            for hits in hits.chunk_by(|a, b| a.target == b.target) {
+                let model = &self.groups[group].models[hits[0].target].0.model;
+                let hits: Vec<&Hit> =
+                    hits.iter().filter(|hit| self.options.allows(model, hit.component, hit.level)).collect();
+                detections.extend(suppression::detections(model, &hits, self.options.threshold_for(model), frame));
+            }
+        }
+        detections.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(detections)
+    }
+}

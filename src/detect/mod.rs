@@ -1,0 +1,13 @@
+//! Models and images in, detections out.
+
+mod box_prediction;
+mod detection;
+mod detector;
+mod options;
+mod suppression;
+mod viewpoint;
+
+pub(crate) use box_prediction::regression_inputs;
+pub use detection::{DetectedPart, Detection, ImageDetections};
+pub use detector::Detector;
+pub use options::{DetectOptions, Threshold};

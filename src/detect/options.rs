@@ -1,0 +1,78 @@
+//! What a detector is asked for.
+
+use std::ops::Range;
+
+use crate::features::Pyramid;
+use crate::model::Model;
+use crate::{Error, Result};
+
+/// Past the coarsest level of any image.
+const END_OCTAVE: i32 = 16;
+
+/// The score that a detection must exceed.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Threshold {
+    /// Each model's own, which shows a person the objects and not the clutter.
+    #[default]
+    Default,
+    /// Each model's low one, for a whole precision-recall curve.
+    HighRecall,
+    /// This score, for all models.
+    Score(f32),
+}
+
+/// Settings of a `Detector`. Start from `default()`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct DetectOptions {
+    /// The score that a detection must exceed.
+    pub threshold: Threshold,
+    /// Skips windows whose longer side has fewer pixels. This saves a lot of time.
+    pub min_size: Option<f32>,
+    /// Skips windows whose longer side has more pixels.
+    pub max_size: Option<f32>,
+}
+
+impl DetectOptions {
+    /// The defaults, with another threshold.
+    pub fn with_threshold(threshold: Threshold) -> Self {
+        Self { threshold, ..Self::default() }
+    }
+
+    /// Checks that the numbers make sense.
+    pub fn validate(&self) -> Result<()> {
+        let problem = if matches!(self.threshold, Threshold::Score(score) if score.is_nan()) {
+            "the threshold is not a number"
+        } else if self.min_size.into_iter().chain(self.max_size).any(|size| size.is_nan() || size < 0.0) {
+            "an object size must be 0 or more"
+        } else if self.min_size.zip(self.max_size).is_some_and(|(least, most)| least > most) {
+            "the smallest object size is above the largest"
+        } else {
+            return Ok(());
+        };
+        Err(Error::InvalidSetting(problem.into()))
+    }
+
+    pub(super) fn threshold_for(&self, model: &Model) -> f32 {
+        match self.threshold {
+            Threshold::Default => model.threshold,
+            Threshold::HighRecall => model.recall_threshold,
+            Threshold::Score(score) => score,
+        }
+    }
+
+    /// Whether a component's window on a level has a wanted size.
+    pub(super) fn allows(&self, model: &Model, component: usize, level: i32) -> bool {
+        let cells = model.size_of(model.components[component].root).max_element();
+        let size = cells as f32 * Pyramid::cell_pixels(level, model.interval);
+        self.min_size.is_none_or(|least| size >= least) && self.max_size.is_none_or(|most| size <= most)
+    }
+
+    /// The levels on which some component has a wanted size.
+    pub(super) fn levels(&self, model: &Model) -> Range<i32> {
+        let all = model.finest_level()..END_OCTAVE * model.interval as i32;
+        let mut wanted = all.filter(|&level| (0..model.components.len()).any(|c| self.allows(model, c, level)));
+        wanted.next().map_or(0..0, |first| first..wanted.next_back().unwrap_or(first) + 1)
+    }
+}

@@ -1,0 +1,89 @@
+//! What a search looks for. Detection, latent positives, loss-augmented search and mining differ only in this.
+
+use crate::geometry::BoundingBox;
+use crate::gpu::shader_struct;
+
+/// Far below any real value, and far above the shaders' stand-in for minus infinity.
+const LOWEST_THRESHOLD: f32 = -1e20;
+/// Keeps the best window within a margin of 0, however the two variants of the pass round.
+const ROUNDING: f32 = 1e-4;
+
+/// Asks for the windows whose value is above a threshold. A window's value is its score plus the adjustment.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Query {
+    pub threshold: f32,
+    /// Also drops windows that are further than this below the best. It may let some of them through.
+    pub margin: Option<f32>,
+    /// Whether every component may answer at a position. Otherwise the best of each chunk does.
+    pub each_component: bool,
+    pub adjustment: Option<Adjustment>,
+}
+
+/// Changes or forbids a window by where it lies. Boxes are in pixels.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Adjustment {
+    /// Added for each component. Minus infinity forbids one.
+    pub offsets: Vec<f32>,
+    /// Windows are clipped to this box before any overlap is measured.
+    pub frame: BoundingBox,
+    /// The least share of a window that must lie in the frame.
+    pub min_visible: f32,
+    pub object: BoundingBox,
+    /// The least IoU with `object`.
+    pub min_overlap: f32,
+    /// Added for each unit of IoU with `object`.
+    pub overlap_weight: f32,
+    /// Boxes, each with the largest IoU that a window may have with it.
+    pub avoided: Vec<(BoundingBox, f32)>,
+}
+
+shader_struct! {
+    struct QueryEntry {
+        frame: [f32; 4],
+        object: [f32; 4],
+        threshold: f32,
+        margin: f32,
+        each_component: u32,
+        adjusts: u32,
+        min_visible: f32,
+        min_overlap: f32,
+        overlap_weight: f32,
+        first_offset: i32,
+        first_avoided: i32,
+        end_avoided: i32,
+        /// The most that the adjustment can add.
+        most_gain: f32,
+        unused: u32,
+    }
+}
+
+impl Query {
+    /// The query as `select.wgsl` reads it. Its lists are appended to `numbers`.
+    pub(super) fn encode(&self, numbers: &mut Vec<f32>) -> QueryEntry {
+        let plain = QueryEntry {
+            threshold: self.threshold.clamp(LOWEST_THRESHOLD, -LOWEST_THRESHOLD),
+            margin: self.margin.map_or(-LOWEST_THRESHOLD, |margin| margin + ROUNDING),
+            each_component: self.each_component.into(),
+            ..Default::default()
+        };
+        let Some(adjustment) = &self.adjustment else { return plain };
+        let first_offset = numbers.len() as i32;
+        numbers.extend(adjustment.offsets.iter().map(|offset| offset.max(2.0 * LOWEST_THRESHOLD)));
+        let first_avoided = numbers.len() as i32;
+        numbers.extend(adjustment.avoided.iter().flat_map(|(b, most)| [b.x1, b.y1, b.x2, b.y2, *most]));
+        QueryEntry {
+            frame: adjustment.frame.into(),
+            object: adjustment.object.into(),
+            adjusts: 1,
+            min_visible: adjustment.min_visible,
+            min_overlap: adjustment.min_overlap,
+            overlap_weight: adjustment.overlap_weight,
+            first_offset,
+            first_avoided,
+            end_avoided: numbers.len() as i32,
+            most_gain: adjustment.offsets.iter().fold(LOWEST_THRESHOLD, |a, &b| a.max(b))
+                + adjustment.overlap_weight.max(0.0),
+            ..plain
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Scores detections against labels: PASCAL VOC's average precision, and measures of the viewpoint.
+
+mod matching;
+mod precision;
+mod results;
+mod viewpoint;
+
+use serde::Serialize;
+
+pub use results::read_results;
+pub use viewpoint::{VIEW_BINS, ViewpointScores};
+
+use crate::data::Dataset;
+use crate::detect::Detection;
+use crate::{Error, Result};
+use matching::Truth;
+use precision::Curve;
+
+/// The IoU from which a detection finds an object.
+const MIN_OVERLAP: f32 = 0.5;
+const HIGH_PRECISION: f64 = 0.9;
+
+/// How well one class was found. Shares are in percent.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The class.
+    pub class: String,
+    /// Its objects, without the difficult ones.
+    pub objects: usize,
+    /// VOC2007's 11-point average precision.
+    pub ap: f64,
+    /// The area under the interpolated curve, as VOC2010 and later define it.
+    pub ap_all_points: f64,
+    /// The objects found at any score.
+    pub recall: f64,
+    /// The images with an object whose best detection hits one.
+    pub top1: f64,
+    /// `[IoU, recall]`: the recall at 90% precision when a hit needs that IoU.
+    pub recall_at_90_precision: Vec<[f64; 2]>,
+    /// Present where both labels and detections have azimuths.
+    pub viewpoint: Option<ViewpointScores>,
+    /// `[recall, precision]` after each detection.
+    #[serde(skip)]
+    pub curve: Vec<[f64; 2]>,
+    /// The score at each point of `curve`.
+    #[serde(skip)]
+    pub scores: Vec<f32>,
+}
+
+/// Scores one class. `detections` has a list for each of the data set's images.
+pub fn evaluate(dataset: &Dataset, class: &str, detections: &[Vec<Detection>]) -> Result<Evaluation> {
+    if detections.len() != dataset.images.len() {
+        let (lists, images) = (detections.len(), dataset.images.len());
+        return Err(Error::InvalidSetting(format!("there are {lists} lists of detections for {images} images")));
+    }
+    dataset.require_class(class)?;
+    let truth = Truth::new(dataset, class, detections);
+    let objects = truth.count(|_| true);
+    if objects == 0 {
+        return Err(Error::UnusableData(format!("every \"{class}\" in the data is marked difficult")));
+    }
+    let verdicts = truth.judge(MIN_OVERLAP);
+    let curve = Curve::of_detections(&verdicts, objects);
+    let overlaps = (10..20u8).map(|step| f64::from(step) / 20.0);
+    let recall_at =
+        |overlap: f64| Curve::of_detections(&truth.judge(overlap as f32), objects).recall_at(HIGH_PRECISION);
+    Ok(Evaluation {
+        class: class.into(),
+        objects,
+        ap: curve.eleven_point_ap(),
+        ap_all_points: curve.all_point_ap(),
+        recall: curve.recall_at(0.0),
+        top1: truth.top1(MIN_OVERLAP),
+        recall_at_90_precision: overlaps.map(|overlap| [overlap, recall_at(overlap)]).collect(),
+        viewpoint: viewpoint::score(&verdicts, truth.count(|object| object.azimuth.is_some())),
+        curve: curve.percentages(),
+        scores: verdicts.iter().map(|verdict| verdict.detection.score).collect(),
+    })
+}

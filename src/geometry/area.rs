@@ -1,0 +1,48 @@
+//! Rectangles of whole pixels or cells.
+
+use glam::IVec2;
+
+/// The positions from `min` up to, but without, `max`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Area {
+    pub min: IVec2,
+    pub max: IVec2,
+}
+
+impl Area {
+    /// Larger than any image, yet safe to double and to offset.
+    pub const EVERYWHERE: Self = Self { min: IVec2::splat(-(1 << 24)), max: IVec2::splat(1 << 24) };
+
+    pub fn new(min: IVec2, max: IVec2) -> Self {
+        Self { min, max }
+    }
+
+    pub fn size(self) -> IVec2 {
+        (self.max - self.min).max(IVec2::ZERO)
+    }
+
+    pub fn count(self) -> u64 {
+        self.size().as_u64vec2().element_product()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.count() == 0
+    }
+
+    pub fn contains(self, point: IVec2) -> bool {
+        point.cmpge(self.min).all() && point.cmplt(self.max).all()
+    }
+
+    pub fn intersection(self, other: Self) -> Self {
+        Self::new(self.min.max(other.min), self.max.min(other.max))
+    }
+
+    /// The smallest area that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self::new(self.min.min(other.min), self.max.max(other.max))
+    }
+
+    pub fn grown(self, margin: i32) -> Self {
+        Self::new(self.min - margin, self.max + margin)
+    }
+}

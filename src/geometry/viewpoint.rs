@@ -1,0 +1,31 @@
+//! Azimuths, in degrees: 0 sees the front, 90 has the nose pointing to image left, 180 sees the rear.
+
+/// The same direction in `0..360`.
+pub fn wrap_azimuth(azimuth: f32) -> f32 {
+    // `rem_euclid` rounds a tiny negative angle up to 360; adding 0 turns -0 into 0.
+    azimuth.rem_euclid(360.0) % 360.0 + 0.0
+}
+
+/// The azimuth that a mirrored photo shows.
+pub fn mirror_azimuth(azimuth: f32) -> f32 {
+    wrap_azimuth(-azimuth)
+}
+
+/// The angle between two azimuths, in `0..=180`.
+pub fn azimuth_distance(a: f32, b: f32) -> f32 {
+    (wrap_azimuth(a - b + 180.0) - 180.0).abs()
+}
+
+/// The azimuth's bin among `bins` equal ones, of which the first is centred on 0.
+pub fn azimuth_bin(azimuth: f32, bins: usize) -> usize {
+    let bins = bins.max(1);
+    let width = 360.0 / bins as f32;
+    (wrap_azimuth(azimuth + width / 2.0) / width) as usize % bins
+}
+
+/// The circular mean of `(azimuth, weight)` pairs, or `None` where they cancel.
+pub fn mean_azimuth(weighted: impl IntoIterator<Item = (f32, f32)>) -> Option<f32> {
+    let sum: glam::Vec2 =
+        weighted.into_iter().map(|(azimuth, weight)| glam::Vec2::from_angle(azimuth.to_radians()) * weight).sum();
+    (sum.length() > 1e-6).then(|| wrap_azimuth(sum.to_angle().to_degrees()))
+}

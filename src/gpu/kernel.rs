@@ -1,0 +1,136 @@
+//! Shader assembly: a WGSL template, the structs that it shares with the host, and the tuning.
+//!
+//! Templates are Jinja, with `#` opening a statement line. They import shared WGSL and unroll the loops whose arrays
+//! must stay in registers.
+
+use std::fmt::Write;
+
+use minijinja::{Environment, UndefinedBehavior, context, syntax::SyntaxConfig};
+
+use super::{TaskList, Tuning};
+use crate::{Error, Result};
+
+const IMPORTS: [(&str, &str); 7] = [
+    ("grid", include_str!("../../shaders/shared/grid.wgsl")),
+    ("tasks", include_str!("../../shaders/shared/tasks.wgsl")),
+    ("pair", include_str!("../../shaders/shared/pair.wgsl")),
+    ("hits", include_str!("../../shaders/shared/hits.wgsl")),
+    ("fft", include_str!("../../shaders/shared/fft.wgsl")),
+    ("deformation", include_str!("../../shaders/shared/deformation.wgsl")),
+    ("responses", include_str!("../../shaders/shared/responses.wgsl")),
+];
+
+/// One compute shader. Its bindings are numbered from 0, in the order that `Recorder::dispatch` gets them.
+#[derive(Clone, Copy)]
+pub(crate) struct Kernel {
+    /// Also the stage's name in timings.
+    pub name: &'static str,
+    pub source: &'static str,
+    pub structs: &'static [Layout],
+    /// Host constants that the template reads.
+    pub constants: &'static [(&'static str, u32)],
+    /// A number that the template reads as `variant`.
+    pub variant: u32,
+}
+
+impl Kernel {
+    pub const fn new(name: &'static str, source: &'static str, structs: &'static [Layout]) -> Self {
+        Self { name, source, structs, constants: &[], variant: 0 }
+    }
+
+    pub const fn with_constants(self, constants: &'static [(&'static str, u32)]) -> Self {
+        Self { constants, ..self }
+    }
+
+    pub const fn variant(self, variant: u32) -> Self {
+        Self { variant, ..self }
+    }
+
+    /// Plain WGSL.
+    pub fn assemble(&self, tuning: &Tuning) -> Result<String> {
+        let mut text = String::new();
+        for layout in self.structs {
+            let fields: Vec<String> = layout.fields.iter().map(|(name, ty, _)| format!("{name}: {ty}")).collect();
+            writeln!(text, "struct {} {{ {} }}", layout.name, fields.join(", ")).map_err(Error::device)?;
+        }
+        Ok(text + &self.render(tuning).map_err(|error| Error::device(format!("shader {}: {error}", self.name)))?)
+    }
+
+    fn render(&self, tuning: &Tuning) -> Result<String, minijinja::Error> {
+        let mut templates = Environment::new();
+        templates.set_syntax(SyntaxConfig::builder().line_statement_prefix("#").keep_trailing_newline(true).build()?);
+        templates.set_undefined_behavior(UndefinedBehavior::Strict);
+        for (name, source) in IMPORTS {
+            templates.add_template(name, source)?;
+        }
+        for &(name, value) in self.constants {
+            templates.add_global(name, value);
+        }
+        templates.render_str(
+            self.source,
+            context! {
+                variant => self.variant,
+                max_tasks => TaskList::<u32>::CAPACITY,
+                lanes => tuning.lanes,
+                pixel_rows => tuning.pixel_rows,
+                cell_rows => tuning.cell_rows,
+                multiply_tiles => tuning.multiply_tiles,
+                multiply_patches => tuning.multiply_patches,
+                transform_columns => tuning.transform_block[0],
+                transform_rows => tuning.transform_block[1],
+                wide_words => tuning.wide_words,
+                uniform_weights => tuning.uniform_weights,
+            },
+        )
+    }
+}
+
+/// A struct that host and shader share.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    pub name: &'static str,
+    /// Each field's name, WGSL type and offset on the host.
+    pub fields: &'static [(&'static str, &'static str, usize)],
+    #[cfg(test)]
+    pub size: usize,
+}
+
+/// A type that can be a field of a shared struct.
+pub(crate) trait ShaderField {
+    const WGSL: &'static str;
+}
+
+macro_rules! shader_fields {
+    ($($ty:ty => $wgsl:literal),*) => { $(impl ShaderField for $ty { const WGSL: &'static str = $wgsl; })* };
+}
+
+shader_fields!(u32 => "u32", i32 => "i32", f32 => "f32", glam::IVec2 => "vec2i", glam::Vec2 => "vec2f",
+    [f32; 4] => "vec4f");
+
+/// Declares a struct once for both sides. Kernels that list its `LAYOUT` get the WGSL declaration.
+macro_rules! shader_struct {
+    ($(#[$doc:meta])* struct $name:ident { $($(#[$field_doc:meta])* $field:ident: $ty:ty,)* }) => {
+        $(#[$doc])*
+        #[repr(C)]
+        #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+        pub(crate) struct $name { $($(#[$field_doc])* pub $field: $ty,)* }
+
+        impl $name {
+            pub const LAYOUT: $crate::gpu::Layout = $crate::gpu::Layout {
+                name: stringify!($name),
+                fields: &[$((
+                    stringify!($field),
+                    <$ty as $crate::gpu::ShaderField>::WGSL,
+                    std::mem::offset_of!($name, $field),
+                )),*],
+                #[cfg(test)]
+                size: size_of::<$name>(),
+            };
+        }
+
+        impl $crate::gpu::ShaderField for $name {
+            const WGSL: &'static str = stringify!($name);
+        }
+    };
+}
+pub(crate) use shader_struct;

@@ -1,0 +1,7 @@
+//! The `dpm3d` command.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

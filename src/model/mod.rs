@@ -1,0 +1,134 @@
+//! The model, and its files.
+
+mod file;
+mod filter;
+mod validate;
+mod voc_release;
+
+use std::collections::BTreeMap;
+
+use glam::{IVec2, UVec2};
+use serde::{Deserialize, Serialize};
+
+pub use file::{BUILT_IN_MODELS, FORMAT_VERSION};
+pub(crate) use filter::MIRRORED_CHANNEL;
+pub use filter::{CHANNELS, Filter, FilterRef};
+pub use validate::{MAX_COMPONENTS, MAX_FILTER_SIDE, MAX_PARTS};
+
+/// Pixels on a side of a root filter's cell, at the image's own scale. Parts see cells of half that size.
+pub const CELL_SIZE: u32 = 8;
+
+/// A mixture of star-shaped deformable part models for one class.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Model {
+    /// The name that detections get.
+    pub class: String,
+    /// Pyramid levels in an octave.
+    pub interval: u32,
+    /// Whether objects of half the usual smallest size are searched for too.
+    pub extra_octave: bool,
+    /// How many cells, as `[x, y]`, a filter may reach past the image.
+    pub padding: [u32; 2],
+    /// The default threshold for showing detections to a person.
+    pub threshold: f32,
+    /// A threshold low enough for a whole precision-recall curve.
+    pub recall_threshold: f32,
+    /// The templates that roots and parts refer to.
+    #[serde(skip)]
+    pub filters: Vec<Filter>,
+    /// The mixture's components.
+    pub components: Vec<Component>,
+    /// Where the model came from.
+    pub provenance: BTreeMap<String, String>,
+}
+
+/// One root filter with its parts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Component {
+    /// The filter that covers the detection window.
+    pub root: FilterRef,
+    /// Added to every score.
+    pub bias: f32,
+    /// Also added in the octave of the smallest objects.
+    pub finest_octave_bias: f32,
+    /// The parts, at twice the root's resolution.
+    pub parts: Vec<Part>,
+    /// The component of which this one is the mirror image.
+    pub mirror_of: Option<usize>,
+    /// The azimuth, in degrees, of the objects that the component finds.
+    pub azimuth: Option<f32>,
+    /// Their elevation, in degrees.
+    pub elevation: Option<f32>,
+    /// Weights that predict `x1`, `y1`, `x2` and `y2` from where the root and the parts lie.
+    pub box_regression: Option<[Vec<f32>; 4]>,
+}
+
+/// A filter that may move around its anchor, at a cost.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Part {
+    /// The number that detections report.
+    pub id: u32,
+    /// The part's template.
+    pub filter: FilterRef,
+    /// The resting place of its top left corner, as `[x, y]` in part cells from the root's top left corner.
+    pub anchor: [i32; 2],
+    /// The cost of `dx²`, `dx`, `dy²` and `dy`, where `d` is the anchor minus the placement.
+    pub deformation: [f32; 4],
+    /// Its place in the object frame, for parts that live in 3D.
+    pub position: Option<[f32; 3]>,
+}
+
+impl Model {
+    /// A model with the usual pyramid, and padding as wide as its largest filter.
+    pub fn new(class: &str, filters: Vec<Filter>, components: Vec<Component>) -> Self {
+        Self {
+            class: class.into(),
+            interval: 10,
+            extra_octave: false,
+            padding: filters.iter().fold(UVec2::ZERO, |largest, filter| largest.max(filter.size.into())).into(),
+            threshold: -0.5,
+            recall_threshold: -1.1,
+            filters,
+            components,
+            provenance: BTreeMap::new(),
+        }
+    }
+
+    /// Whether the components tell azimuths.
+    pub fn has_viewpoints(&self) -> bool {
+        self.components.iter().any(|component| component.azimuth.is_some())
+    }
+
+    /// In cells. The model must be valid.
+    pub(crate) fn size_of(&self, filter: FilterRef) -> IVec2 {
+        UVec2::from(self.filters[filter.index].size).as_ivec2()
+    }
+
+    /// The filter as it is applied. The model must be valid.
+    pub(crate) fn oriented(&self, filter: FilterRef) -> Filter {
+        let stored = &self.filters[filter.index];
+        if filter.mirrored { stored.mirrored() } else { stored.clone() }
+    }
+
+    /// The pyramid level of the smallest objects. Level 0 has cells of `CELL_SIZE` pixels.
+    pub(crate) fn finest_level(&self) -> i32 {
+        if self.extra_octave { -(self.interval as i32) } else { 0 }
+    }
+}
+
+impl Component {
+    /// A component without a viewpoint or box regression.
+    pub fn new(root: FilterRef, bias: f32, parts: Vec<Part>) -> Self {
+        Self { root, bias, parts, ..Self::default() }
+    }
+}
+
+impl Part {
+    /// A part without a place in 3D.
+    pub fn new(id: u32, filter: FilterRef, anchor: [i32; 2], deformation: [f32; 4]) -> Self {
+        Self { id, filter, anchor, deformation, position: None }
+    }
+}

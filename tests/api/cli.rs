@@ -1,0 +1,107 @@
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use dpm3d::data::{read_image, write_image};
+use serde_json::Value;
+
+use crate::support::{random_image, random_model};
+
+pub fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_dpm3d"));
+    command.current_dir(folder).args(arguments.split_whitespace());
+    command
+}
+
+/// The exit status, standard output and standard error.
+pub fn run(folder: &Path, arguments: &str) -> (i32, String, String) {
+    let output = command(folder, arguments).output().unwrap();
+    let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (output.status.code().unwrap(), out, errors)
+}
+
+fn workspace() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    random_model(7, 2, 3, 6).save(folder.path().join("m.dpm")).unwrap();
+    for (name, width) in [("in/a.png", 160), ("in/sub/a.png", 120), ("in/tiny.png", 4)] {
+        write_image(folder.path().join(name), &random_image(1, width, 100)).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn detect_reports_every_image_and_goes_on_after_a_bad_one() {
+    let folder = workspace();
+    fs::write(folder.path().join("in/bad.jpg"), "nonsense").unwrap();
+    let (status, out, errors) = run(folder.path(), "detect in --model m.dpm --threshold -1 --format jsonl --draw out");
+    assert!(status == 1 && errors.contains("bad.jpg"), "{errors}");
+    let lines: Vec<Value> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(lines.iter().map(|line| line["width"].as_u64().unwrap()).collect::<Vec<_>>(), [160, 120, 4]);
+    let best = &lines[0]["detections"][0];
+    assert!(best["class"] == "thing" && best["box"][3].is_f64() && best["parts"][0]["id"] == 0);
+    assert!(best.get("azimuth") == Some(&Value::Null) && lines[2]["detections"] == serde_json::json!([]));
+    let drawn = ["a", "a-2"].map(|name| read_image(folder.path().join(format!("out/{name}.detections.png"))).unwrap());
+    assert!(drawn[0].width() == 160 && drawn[1].width() == 120 && drawn[0] != random_image(1, 160, 100));
+}
+
+#[test]
+fn eval_scores_saved_results_as_it_scores_the_model() {
+    let folder = workspace();
+    let (_, results, _) = run(folder.path(), "detect in --model m.dpm --threshold -1.1 --format jsonl");
+    let best = &serde_json::from_str::<Value>(results.lines().next().unwrap()).unwrap()["detections"][0]["box"];
+    let labels = format!("image,class,x1,y1,x2,y2\nin/a.png,thing,{}\n", best.to_string().trim_matches(['[', ']']));
+    fs::write(folder.path().join("labels.csv"), labels).unwrap();
+    fs::write(folder.path().join("results.jsonl"), results).unwrap();
+    let (status, by_model, errors) = run(folder.path(), "eval labels.csv --model m.dpm --json --plots plots");
+    assert!(status == 0 && by_model.contains("\"ap\":100.0"), "{by_model}{errors}");
+    assert_eq!(run(folder.path(), "eval labels.csv --results results.jsonl --json").1, by_model);
+    assert!(folder.path().join("plots/thing-precision-recall.png").is_file());
+}
+
+#[test]
+fn show_bench_and_devices_report() {
+    let folder = workspace();
+    assert!(run(folder.path(), "show m.dpm -o m.png").1.starts_with("class: thing"));
+    assert!(read_image(folder.path().join("m.png")).unwrap().width() > 600);
+    assert!(run(folder.path(), "devices").1.starts_with("* "));
+    let report: Value =
+        serde_json::from_str(&run(folder.path(), "bench in/a.png --model m.dpm --runs 1 --json").1).unwrap();
+    assert!(report["images"][0]["latency_ms"].is_f64() && report["images"][0]["stages"].is_array());
+}
+
+#[test]
+fn failures_have_their_status_and_one_line() {
+    let folder = workspace();
+    fs::write(folder.path().join("cut.dpm"), &fs::read(folder.path().join("m.dpm")).unwrap()[..3000]).unwrap();
+    for (arguments, expected, message) in [
+        ("detect in --model cut.dpm", 1, "cut.dpm"),
+        ("detect in --model m.dpm --min-size 9 --max-size 3", 2, "smallest object size"),
+        ("detect in --model m.dpm --adapter no-such-adapter", 2, "no adapter matches"),
+        ("show m.dpm -o m.dpm", 2, "overwrite the input"),
+    ] {
+        let (status, _, errors) = run(folder.path(), arguments);
+        assert!(status == expected && errors.contains(message) && errors.lines().count() == 1, "{arguments}: {errors}");
+    }
+    assert_eq!(run(folder.path(), "detect").0, 2);
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let folder = workspace();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output =
+        command(folder.path(), "detect in --model m.dpm").stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert!(output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("error"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn without_an_adapter_the_message_says_how_to_get_one() {
+    let output = command(Path::new("."), "devices")
+        .env("VK_DRIVER_FILES", "none")
+        .env("VK_ICD_FILENAMES", "none")
+        .output()
+        .unwrap();
+    assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("mesa-vulkan-drivers"));
+}

@@ -1,0 +1,128 @@
+use dpm3d::detect::Threshold;
+use dpm3d::gpu::Tuning;
+use dpm3d::image::RgbImage;
+use dpm3d::{BoundingBox, DetectOptions, Detection, Detector, Error, Gpu, Model, wgpu};
+
+use crate::support::{gpu, random_image, random_model};
+
+fn detector(gpu: &Gpu, models: &[Model]) -> Detector {
+    Detector::new(gpu, models.to_vec(), DetectOptions::with_threshold(Threshold::Score(-0.5))).unwrap()
+}
+
+fn assert_same(found: &[Detection], expected: &[Detection]) {
+    assert!(!expected.is_empty());
+    assert_eq!(found.len(), expected.len());
+    for a in expected {
+        let is_twin = |b: &Detection| a.bounding_box == b.bounding_box && (a.score - b.score).abs() < 1e-3;
+        assert!(found.iter().any(is_twin), "{a:?} has no twin");
+    }
+}
+
+#[test]
+fn models_that_share_a_pyramid_give_what_they_give_alone() {
+    let mut models =
+        [random_model(1, 2, 3, 6), random_model(2, 3, 0, 9), random_model(3, 1, 2, 5), random_model(4, 2, 2, 6)];
+    models[2].extra_octave = true;
+    models[3].interval = 3;
+    models.iter_mut().zip(0..).for_each(|(model, number)| model.class = number.to_string());
+    let image = random_image(1, 230, 170);
+    let together = detector(&gpu(), &models).detect(&image).unwrap();
+    for model in models {
+        let own: Vec<Detection> = together.iter().filter(|detection| detection.class == model.class).cloned().collect();
+        assert_same(&own, &detector(&gpu(), &[model]).detect(&image).unwrap());
+    }
+}
+
+#[test]
+fn small_device_limits_and_other_tunings_give_the_same_detections() {
+    let limits = wgpu::Limits {
+        max_storage_buffer_binding_size: 3 << 20,
+        max_buffer_size: 4 << 20,
+        max_compute_workgroups_per_dimension: 160,
+        ..wgpu::Limits::default()
+    };
+    let (models, image) = ([random_model(7, 2, 3, 6)], random_image(7, 900, 620));
+    let expected = detector(&gpu(), &models).detect(&image).unwrap();
+    for gpu in [Gpu::open_adapter(None, Some(limits)).unwrap(), gpu().with_tuning(Tuning::HARDWARE)] {
+        assert_same(&detector(&gpu, &models).detect(&image).unwrap(), &expected);
+    }
+}
+
+#[test]
+fn a_stream_gives_what_single_calls_give_and_passes_errors_on() {
+    let mut detector = detector(&gpu(), &[random_model(7, 2, 3, 6)]);
+    let images: Vec<RgbImage> =
+        (0..7).map(|seed| random_image(seed, 300 - 30 * seed as u32, 90 + 25 * seed as u32)).collect();
+    let items =
+        images.iter().enumerate().map(|(index, image)| if index == 2 { Err(Error::OutOfMemory) } else { Ok(image) });
+    let results: Vec<_> = detector.detect_stream(items).collect();
+    assert_eq!(results.len(), images.len());
+    for (index, result) in results.into_iter().enumerate() {
+        match result {
+            Ok((image, found)) => assert!(*image == images[index] && found == detector.detect(image).unwrap()),
+            Err(error) => assert!(index == 2 && matches!(error, Error::OutOfMemory)),
+        }
+    }
+}
+
+#[test]
+fn tiny_and_narrow_images_give_valid_results() {
+    let options = DetectOptions::with_threshold(Threshold::Score(f32::NEG_INFINITY));
+    let mut detector = Detector::new(&gpu(), vec![random_model(2, 2, 2, 6)], options).unwrap();
+    for (width, height) in [(0, 0), (1, 1), (193, 16), (3, 400), (20, 20), (77, 101), (4000, 21)] {
+        let found = detector.detect(&random_image(0, width, height)).unwrap();
+        assert_eq!(found.is_empty(), width.min(height) < 20, "{width}x{height}");
+        for Detection { bounding_box, score, .. } in found {
+            assert!(score.is_finite() && bounding_box.area() > 0.0);
+            assert_eq!(bounding_box.intersection(&BoundingBox::of_image([width, height])), bounding_box);
+        }
+    }
+}
+
+#[test]
+fn size_limits_bound_the_windows() {
+    let mut options = DetectOptions::with_threshold(Threshold::Score(-9.0));
+    (options.min_size, options.max_size) = (Some(60.0), Some(100.0));
+    let found = Detector::new(&gpu(), vec![random_model(5, 3, 2, 6)], options)
+        .unwrap()
+        .detect(&random_image(5, 400, 300))
+        .unwrap();
+    let inner = BoundingBox::new(1.0, 1.0, 399.0, 299.0);
+    let unclipped: Vec<BoundingBox> =
+        found.iter().map(|d| d.bounding_box).filter(|b| b.intersection(&inner) == *b).collect();
+    assert!(!unclipped.is_empty() && unclipped.iter().all(|b| (59.9..100.1).contains(&b.longer_side())));
+
+    options.min_size = Some(101.0);
+    assert!(matches!(Detector::new(&gpu(), vec![random_model(5, 1, 0, 6)], options), Err(Error::InvalidSetting(_))));
+}
+
+#[test]
+fn more_windows_than_a_buffer_holds_are_an_error() {
+    let gpu = gpu().with_tuning(gpu().tuning().with_buffer_limit(2 << 20));
+    let options = DetectOptions::with_threshold(Threshold::Score(-99.0));
+    let result =
+        Detector::new(&gpu, vec![random_model(5, 2, 2, 4)], options).unwrap().detect(&random_image(5, 1500, 1200));
+    assert!(matches!(result, Err(Error::Limit { what: "windows above the threshold", .. })), "{result:?}");
+}
+
+#[test]
+fn a_lost_device_is_an_error() {
+    let gpu = Gpu::open().unwrap();
+    let (mut detector, image) = (detector(&gpu, &[random_model(1, 1, 0, 4)]), random_image(1, 64, 64));
+    detector.detect(&image).unwrap();
+    gpu.device().destroy();
+    for _ in 0..2 {
+        assert!(matches!(detector.detect(&image), Err(Error::Device(_))));
+    }
+}
+
+#[test]
+fn the_callers_device_serves_without_optional_features() {
+    let instance = wgpu::Instance::default();
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    let (models, image) = ([random_model(7, 2, 3, 6)], random_image(2, 160, 120));
+    let mut own = detector(&Gpu::from_device(device, queue), &models);
+    assert_same(&own.detect(&image).unwrap(), &detector(&gpu(), &models).detect(&image).unwrap());
+    assert!(own.profile(&image).unwrap().is_empty());
+}

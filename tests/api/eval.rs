@@ -1,0 +1,62 @@
+use dpm3d::data::{Dataset, LabelledImage, Object};
+use dpm3d::eval::{evaluate, read_results};
+use dpm3d::geometry::{azimuth_bin, azimuth_distance, mirror_azimuth, wrap_azimuth};
+use dpm3d::{BoundingBox, Detection};
+use proptest::prelude::*;
+
+use crate::support::cases;
+
+fn square(number: u8) -> BoundingBox {
+    BoundingBox::new(0.0, 0.0, 10.0, 10.0).shifted([20.0 * f32::from(number), 0.0])
+}
+
+#[test]
+fn a_worked_example_gives_its_figures() {
+    let mut objects: Vec<Object> = (0..5).map(|number| Object::new("car", square(number))).collect();
+    objects.iter_mut().zip([0.0, 350.0, 90.0, 90.0, 0.0]).for_each(|(object, azimuth)| object.azimuth = Some(azimuth));
+    objects[4].difficult = true;
+    // In order: found, difficult, a duplicate, found, found in the wrong view, a false alarm.
+    let told = [(0, 10.0), (4, 0.0), (0, 0.0), (1, 10.0), (2, 270.0), (9, 0.0)];
+    let detections = told.iter().zip(0u8..).map(|(&(number, azimuth), rank)| {
+        let mut detection = Detection::new("car", -f32::from(rank), square(number));
+        detection.azimuth = Some(azimuth);
+        detection
+    });
+    let dataset = Dataset { images: vec![LabelledImage::new("a.jpg", objects)] };
+    let scores = evaluate(&dataset, "car", &[detections.collect()]).unwrap();
+
+    assert_eq!((scores.objects, scores.recall, scores.top1), (4, 75.0, 100.0));
+    assert!((scores.ap - 100.0 * (3.0 + 5.0 * 0.75) / 11.0).abs() < 1e-9);
+    assert!((scores.ap_all_points - 62.5).abs() < 1e-9);
+    assert_eq!(scores.recall_at_90_precision[0], [0.5, 25.0]);
+    let views = scores.viewpoint.as_ref().unwrap();
+    assert_eq!((views.mppe, views.median_error, views.confusion[0][0], views.confusion[2][6]), (50.0, 20.0, 2, 1));
+    assert!((views.avp[&8] - 25.0 * (1.0 + 2.0 / 3.0 + 0.5)).abs() < 1e-9);
+    assert_eq!(dpm3d::draw::draw_plots(&scores).unwrap().len(), 5);
+}
+
+#[test]
+fn results_find_their_images_by_folder_where_names_repeat() {
+    let dataset =
+        Dataset { images: ["x/a/1.jpg", "x/b/1.jpg", "x/b/2.jpg"].map(|path| LabelledImage::new(path, vec![])).into() };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let read = |names: &[&str]| {
+        let lines = names.iter().map(|name| format!("{{\"image\": \"{name}\", \"detections\": []}}\n"));
+        std::fs::write(&file, lines.collect::<String>()).unwrap();
+        read_results(&file, &dataset).map(|lines| lines.iter().map(Option::is_some).collect::<Vec<_>>())
+    };
+    assert_eq!(read(&["/data/b/1.jpg", "2.jpg", "other.jpg"]).unwrap(), [false, true, true]);
+    assert!(read(&["1.jpg"]).unwrap_err().to_string().contains("fits several images"));
+}
+
+proptest! {
+    #![proptest_config(cases(256))]
+
+    #[test]
+    fn azimuths_wrap_mirror_and_fall_in_their_nearest_bin(azimuth in -1000.0..1000.0f32, bins in 1..40usize) {
+        prop_assert!((0.0..360.0).contains(&wrap_azimuth(azimuth)));
+        prop_assert!(azimuth_distance(mirror_azimuth(mirror_azimuth(azimuth)), azimuth) < 1e-3);
+        let width = 360.0 / bins as f32;
+        prop_assert!(azimuth_distance(azimuth_bin(azimuth, bins) as f32 * width, azimuth) <= width / 2.0 + 1e-3);
+    }
+}

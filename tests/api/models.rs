@@ -1,0 +1,83 @@
+use dpm3d::{Error, Model};
+use proptest::prelude::*;
+
+use crate::support::{cases, random_model};
+
+/// The model in `tests/fixtures/format-1.dpm`, which uses every field.
+fn fixture() -> Model {
+    let mut model = random_model(11, 2, 2, 2);
+    model.provenance.insert("source".into(), "tests".into());
+    let component = &mut model.components[0];
+    (component.azimuth, component.elevation, component.mirror_of) = (Some(45.0), Some(10.0), Some(1));
+    component.box_regression = Some([0.1, 0.2, 0.3, 0.4].map(|weight| vec![weight; 7]));
+    component.parts[1].position = Some([0.1, -0.2, 0.3]);
+    model
+}
+
+#[test]
+fn format_version_1_opens_whole() {
+    assert_eq!(Model::from_bytes(include_bytes!("../fixtures/format-1.dpm")).unwrap(), fixture());
+}
+
+#[test]
+fn a_model_that_cannot_be_saved_leaves_the_old_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("new/thing.dpm");
+    fixture().save(&path).unwrap();
+    let mut broken = fixture();
+    broken.filters[0].cells[0][3] = f32::NAN;
+    assert!(matches!(broken.save(&path), Err(Error::InvalidModel(_))));
+    assert_eq!(Model::load(&path).unwrap(), fixture());
+    assert_eq!(path.parent().unwrap().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn broken_structures_are_refused() {
+    let changes: [fn(&mut Model); 6] = [
+        |model| model.components.clear(),
+        |model| model.interval = 0,
+        |model| model.components[1].root.index = 99,
+        |model| model.components[0].parts[0].anchor[0] = i32::MIN,
+        |model| model.components[0].parts.truncate(1),
+        |model| model.filters[0].size[0] += 1,
+    ];
+    for change in changes {
+        let mut model = fixture();
+        change(&mut model);
+        assert!(matches!(model.validate(), Err(Error::InvalidModel(_))));
+    }
+}
+
+#[test]
+fn a_newer_format_is_named() {
+    let mut bytes = fixture().to_bytes().unwrap();
+    let version = bytes.windows(10).position(|window| window == br#"version\":"#).unwrap() + 10;
+    bytes[version] = b'9';
+    assert!(Model::from_bytes(&bytes).unwrap_err().to_string().contains("version 9 needs a newer dpm3d"));
+}
+
+proptest! {
+    #![proptest_config(cases(200))]
+
+    #[test]
+    fn models_survive_saving(seed: u64, components in 1..4usize, parts in 0..4u32) {
+        let model = random_model(seed, components, parts, 5);
+        prop_assert_eq!(Model::from_bytes(&model.to_bytes().unwrap()).unwrap(), model);
+    }
+
+    #[test]
+    fn damaged_files_are_refused_or_valid(at: prop::sample::Index, value: u8) {
+        let mut bytes = fixture().to_bytes().unwrap();
+        let at = at.index(bytes.len());
+        prop_assert!(Model::from_bytes(&bytes[..at]).is_err());
+        bytes[at] = value;
+        prop_assert!(Model::from_bytes(&bytes).map_or(true, |model| model.validate().is_ok()));
+    }
+
+    #[test]
+    fn noise_behind_a_mat_header_is_refused(words in prop::collection::vec(prop_oneof![0..20u32, Just(14u32), any::<u32>()], 0..60)) {
+        let mut bytes = format!("{:124}\0\x01IM", "MATLAB 5.0").into_bytes();
+        bytes.extend([14, 4 * words.len() as u32].iter().chain(&words).flat_map(|word| word.to_le_bytes()));
+        prop_assert!(Model::from_bytes(&bytes).is_err());
+    }
+}
