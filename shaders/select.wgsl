@@ -68,10 +68,18 @@ fn main(thread: Thread) {
     var best_score = IMPOSSIBLE;
     var best_component = 0;
     for (var c = 0; c < chunk.components; c++) {
-        let score = scores[c * chunk.positions + task.first_position + job.thread];
+        let index = c * chunk.positions + task.first_position + job.thread;
+        let score = scores[index];
         // Most windows are too poor for any adjustment to matter.
         let ceiling = score + query.most_gain;
         var value = select(IMPOSSIBLE, score, ceiling > query.threshold && ordered(ceiling + margin) >= best_so_far);
+        if query.peaks_only != 0u && value > IMPOSSIBLE {
+            let steps = vec2i(1, task.size.x);
+            let before = index - select(vec2i(0), steps, local > vec2i(0));
+            let after = index + select(vec2i(0), steps, local + 1 < task.size);
+            let around = max(max(scores[before.x], scores[before.y]), max(scores[after.x], scores[after.y]));
+            value = select(value, IMPOSSIBLE, around > score);
+        }
         if query.adjusts != 0u && value > IMPOSSIBLE {
             value += adjustment(query, c, vec4f(vec4i(at, at + components[c].size)) * task.cell_pixels);
         }
@@ -86,9 +94,9 @@ fn main(thread: Thread) {
         if best > query.threshold {
 #if variant
             if ordered(best + margin) >= best_so_far {
-                let index = atomicAdd(&hits.count, 1u);
-                if index < hits.capacity {
-                    let first = index * hits.stride;
+                let hit = atomicAdd(&hits.count, 1u);
+                if hit < hits.capacity {
+                    let first = hit * hits.stride;
                     hits.words[first + HIT_RUN] = chunk.run;
                     hits.words[first + HIT_TASK] = job.task;
                     hits.words[first + HIT_QUERY] = thread.group.z;

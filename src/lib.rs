@@ -24,6 +24,8 @@ mod files;
 pub mod geometry;
 pub mod gpu;
 pub mod model;
+mod solver;
+pub mod train;
 
 pub use detect::{DetectOptions, Detection, Detector};
 pub use error::{Error, Result};

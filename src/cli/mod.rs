@@ -6,6 +6,7 @@ mod devices;
 mod eval;
 mod output;
 mod show;
+mod train;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -29,6 +30,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Detect(detect::Arguments),
+    Train(train::Arguments),
     Eval(eval::Arguments),
     Show(show::Arguments),
     Bench(bench::Arguments),
@@ -56,6 +58,7 @@ pub fn run() -> ExitCode {
     let Arguments { adapter, command } = Arguments::parse();
     output::finish(match command {
         Command::Detect(arguments) => detect::run(arguments, &adapter),
+        Command::Train(arguments) => train::run(arguments, &adapter),
         Command::Eval(arguments) => eval::run(arguments, &adapter),
         Command::Show(arguments) => show::run(arguments),
         Command::Bench(arguments) => bench::run(arguments, &adapter),

@@ -78,6 +78,34 @@ impl Dataset {
         Ok(Self { images })
     }
 
+    /// Takes about `share` of the images out, and as much of those with `class`. Images that show one named object
+    /// stay together, so that the two sets do not share it.
+    pub fn hold_out(&mut self, class: &str, share: f64, seed: u64) -> Result<Self> {
+        if !(share > 0.0 && share < 1.0) {
+            return Err(Error::InvalidSetting("the share to hold out must be between 0 and 1".into()));
+        }
+        self.require_class(class)?;
+        let unit = |image: &LabelledImage| {
+            let mut objects =
+                image.objects.iter().filter(|object| object.class == class && !object.difficult).peekable();
+            let has_class = objects.peek().is_some();
+            (has_class, objects.find_map(|object| object.instance.clone()).ok_or_else(|| image.path.clone()))
+        };
+        let (mut rng, mut held, mut seen) = (fastrand::Rng::with_seed(seed), BTreeSet::new(), BTreeSet::new());
+        let units: Vec<_> = self.images.iter().map(unit).filter(|unit| seen.insert(unit.clone())).collect();
+        for has_class in [true, false] {
+            let group: Vec<_> = units.iter().filter(|unit| unit.0 == has_class).collect();
+            let count = (share * group.len() as f64).round() as usize;
+            if has_class && (count == 0 || count == group.len()) {
+                let reason =
+                    format!("cannot hold out {share} of {} photos or named objects of \"{class}\"", group.len());
+                return Err(Error::UnusableData(reason));
+            }
+            held.extend(rng.choose_multiple(group, count));
+        }
+        Ok(Self { images: self.images.extract_if(.., |image| held.contains(&unit(image))).collect() })
+    }
+
     /// The class names, sorted.
     pub fn classes(&self) -> Vec<&str> {
         let names = self.images.iter().flat_map(|image| &image.objects).map(|object| object.class.as_str());

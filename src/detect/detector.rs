@@ -108,7 +108,7 @@ impl Detector {
             let each_component = loaded.model.has_viewpoints();
             let threshold =
                 options.threshold_for(&loaded.model) - if each_component { viewpoint::SCORE_RANGE } else { 0.0 };
-            let queries = vec![Query { threshold, margin: None, each_component, adjustment: None }];
+            let queries = vec![Query { threshold, each_component, ..Query::default() }];
             Target { model: loaded, levels: levels.clone(), queries }
         });
         let targets: Vec<Target> = targets.collect();

@@ -25,6 +25,12 @@ pub(super) fn estimate(model: &Model, best: &Hit, hits: &[&Hit]) -> (Option<f32>
             weights[hit.component] = 1.0 - (best.score - hit.score) / SCORE_RANGE;
         }
     }
+    // A view from straight ahead has a mirrored twin, and must not count twice.
+    for (index, component) in model.components.iter().enumerate() {
+        if let Some(twin) = component.mirror_of.filter(|&twin| model.components[twin].azimuth == component.azimuth) {
+            weights[twin] = std::mem::take(&mut weights[index]).max(weights[twin]);
+        }
+    }
     let neighbours = || {
         let views =
             model.components.iter().zip(&weights).filter_map(|(c, &weight)| Some((c.azimuth?, c.elevation, weight)));

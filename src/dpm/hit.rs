@@ -8,7 +8,7 @@ use crate::features::Pyramid;
 use crate::geometry::BoundingBox;
 use crate::model::Model;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Hit {
     /// Indices of the search's target, and of the query within it.
     pub target: usize,
@@ -28,6 +28,11 @@ pub(crate) struct Hit {
 }
 
 impl Hit {
+    /// A window on the first sheet that no search found, for gathering its root's cells.
+    pub fn root(component: usize, level: i32, position: IVec2, scan: usize) -> Self {
+        Self { component, level, position, scan, ..Self::default() }
+    }
+
     /// The root's box in pixels, unclipped.
     pub fn window(&self, model: &Model) -> BoundingBox {
         cell_box(model, self.level, self.position, model.size_of(model.components[self.component].root))

@@ -94,13 +94,29 @@ impl LoadedModel {
             maps = maps.max(chunk.parts.len() as u32).max(chunk.root_bank.patches + chunk.part_bank.patches);
         }
         Request {
-            interval: self.model.interval,
             levels,
             parts: self.most_parts() > 0,
-            reach: [before, after].map(|cells| cells / 2 + 1),
-            margin: (STEP + PATCH - 2).max(2 * self.padding().max_element() + 2),
-            cell_bytes: SPECTRUM_BYTES.div_ceil((STEP * STEP) as u64).max(4 * u64::from(maps)),
+            ..request(self.model.interval, [before, after], self.padding(), maps)
         }
+    }
+}
+
+/// A request for all levels that serves any model whose roots and padding are at most `largest`, and whose parts are
+/// single patches that touch their root.
+pub(crate) fn request_for_any(interval: u32, largest: IVec2) -> Request {
+    let outside = PATCH + REACH;
+    request(interval, [outside, 2 * largest.max_element() + outside], largest, CHUNK_PARTS as u32)
+}
+
+/// `reach` is in part cells, and `maps` is the most maps of responses or scores in one buffer.
+fn request(interval: u32, reach: [i32; 2], padding: IVec2, maps: u32) -> Request {
+    Request {
+        interval,
+        levels: 0..i32::MAX,
+        parts: true,
+        reach: reach.map(|cells| cells / 2 + 1),
+        margin: (STEP + PATCH - 2).max(2 * padding.max_element() + 2),
+        cell_bytes: SPECTRUM_BYTES.div_ceil((STEP * STEP) as u64).max(4 * u64::from(maps)),
     }
 }
 

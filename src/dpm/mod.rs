@@ -12,9 +12,9 @@ mod scan;
 mod search;
 mod spectrum;
 
-pub(crate) use gather::{Gatherer, PendingCells};
+pub(crate) use gather::Gatherer;
 pub(crate) use hit::Hit;
-pub(crate) use loaded::LoadedModel;
+pub(crate) use loaded::{LoadedModel, request_for_any};
 pub(crate) use query::{Adjustment, Query};
 pub(crate) use search::{PendingHits, Searcher, Target};
 

@@ -16,6 +16,8 @@ pub(crate) struct Query {
     pub margin: Option<f32>,
     /// Whether every component may answer at a position. Otherwise the best of each chunk does.
     pub each_component: bool,
+    /// Whether only windows that outscore their four neighbours may answer. Near the edge of a tile, more may.
+    pub peaks_only: bool,
     pub adjustment: Option<Adjustment>,
 }
 
@@ -53,7 +55,7 @@ shader_struct! {
         end_avoided: i32,
         /// The most that the adjustment can add.
         most_gain: f32,
-        unused: u32,
+        peaks_only: u32,
     }
 }
 
@@ -64,6 +66,7 @@ impl Query {
             threshold: self.threshold.clamp(LOWEST_THRESHOLD, -LOWEST_THRESHOLD),
             margin: self.margin.map_or(-LOWEST_THRESHOLD, |margin| margin + ROUNDING),
             each_component: self.each_component.into(),
+            peaks_only: self.peaks_only.into(),
             ..Default::default()
         };
         let Some(adjustment) = &self.adjustment else { return plain };

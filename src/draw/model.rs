@@ -73,7 +73,7 @@ fn draw_filter(canvas: &Canvas, filter: &Filter, corner: IVec2, cell_side: i32) 
             // An edge runs across its gradient.
             let along = Vec2::from_angle((20.0 * f32::from(bin)).to_radians()).perp() * (cell_side / 2 - 1) as f32;
             let ends = [along, -along].map(|end| (cell_corner + cell_side / 2 + end.round().as_ivec2()).into());
-            canvas.draw(&PathElement::new(ends, WHITE.mix(f64::from(strength / strongest).powi(2))))?;
+            canvas.draw(&PathElement::new(ends, WHITE.mix(f64::from(strength / strongest).powf(1.25))))?;
         }
     }
     Ok(())

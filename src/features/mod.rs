@@ -53,6 +53,16 @@ pub(crate) struct Extractor {
 }
 
 impl Extractor {
+    /// The image's sheets, to be held.
+    pub fn keep(&mut self, recorder: &mut Recorder, image: &RgbImage, request: &Request) -> Result<Vec<Sheet>> {
+        let mut sheets = Vec::new();
+        self.extract(recorder, image, request, Lifetime::Kept, |_, sheet| {
+            sheets.push(sheet);
+            Ok(())
+        })?;
+        Ok(sheets)
+    }
+
     /// Records the passes for an image, and hands over each sheet as soon as its passes are recorded.
     pub fn extract(
         &mut self,

@@ -26,6 +26,12 @@ pub(crate) struct Request {
 }
 
 impl Request {
+    /// For features that are read as they are, and not searched.
+    pub fn features_only(interval: u32, levels: Range<i32>) -> Self {
+        // A cell of 8x8 pixels has 256 bytes of gradients.
+        Self { interval, levels, parts: false, reach: [2, 2], margin: 3, cell_bytes: 256 }
+    }
+
     /// A request that serves both. They must have the same interval.
     pub fn merged(self, other: Self) -> Self {
         Self {

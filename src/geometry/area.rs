@@ -29,10 +29,6 @@ impl Area {
         self.count() == 0
     }
 
-    pub fn contains(self, point: IVec2) -> bool {
-        point.cmpge(self.min).all() && point.cmplt(self.max).all()
-    }
-
     pub fn intersection(self, other: Self) -> Self {
         Self::new(self.min.max(other.min), self.max.min(other.max))
     }

@@ -8,3 +8,4 @@ mod models;
 mod reference;
 #[path = "../support/mod.rs"]
 mod support;
+mod training;

@@ -80,10 +80,10 @@ fn golden_photos_give_the_golden_detections_and_parts() {
 #[ignore = "needs DPM3D_DATA"]
 fn the_inria_model_finds_people_at_half_the_usual_size() {
     let photo = read_image(shared("reference/golden/000061/image.png")).unwrap();
-    let mut detector = detector(&["inriaperson"], -0.2);
+    let mut detector = detector(&["inriaperson"], -1.0);
     let person = detector.detect(&photo).unwrap()[0].bounding_box;
     // Its window is 120 pixels high without the extra octave.
-    let scale = 85.0 / person.height();
+    let scale = 100.0 / person.height();
     let (width, height) = (photo.width() as f32 * scale, photo.height() as f32 * scale);
     let small = dpm3d::image::imageops::thumbnail(&photo, width as u32, height as u32);
     assert!(

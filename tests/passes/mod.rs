@@ -5,12 +5,13 @@ mod layouts;
 mod search;
 #[path = "../support/mod.rs"]
 pub(crate) mod support;
+mod training;
 
 use std::collections::BTreeMap;
 
 use image::RgbImage;
 
-use crate::features::{Extractor, FEATURE_STEPS, Lifetime, Request, Sheet};
+use crate::features::{Extractor, FEATURE_STEPS, Request, Sheet};
 use crate::gpu::{Gpu, Recorder, Tuning};
 use support::oracle::{Features, Grid};
 
@@ -25,13 +26,7 @@ fn download<T: bytemuck::Pod>(recorder: &mut Recorder, buffer: &wgpu::Buffer) ->
 }
 
 pub(crate) fn sheets(recorder: &mut Recorder, image: &RgbImage, request: &Request) -> Vec<Sheet> {
-    let mut sheets = Vec::new();
-    let keep = |_: &mut Recorder, sheet| {
-        sheets.push(sheet);
-        Ok(())
-    };
-    Extractor::default().extract(recorder, image, request, Lifetime::Kept, keep).unwrap();
-    sheets
+    Extractor::default().keep(recorder, image, request).unwrap()
 }
 
 /// The sheets' levels, put together from their regions.

@@ -18,20 +18,20 @@ const TOLERANCE: f64 = 1e-3;
 /// Component, level and position.
 type Place = (usize, i32, [i32; 2]);
 
-fn everything() -> Query {
+pub fn everything() -> Query {
     Query { threshold: f32::NEG_INFINITY, each_component: true, ..Query::default() }
 }
 
-struct Searched {
+pub struct Searched {
     model: Model,
-    recorder: Recorder,
-    sheets: Vec<Sheet>,
+    pub recorder: Recorder,
+    pub sheets: Vec<Sheet>,
     levels: BTreeMap<i32, Features>,
-    hits: Vec<Hit>,
+    pub hits: Vec<Hit>,
 }
 
 impl Searched {
-    fn new(gpu: &Gpu, model: &Model, image: &RgbImage, queries: Vec<Query>) -> Self {
+    pub fn new(gpu: &Gpu, model: &Model, image: &RgbImage, queries: Vec<Query>) -> Self {
         let (mut recorder, loaded) = (Recorder::new(gpu), LoadedModel::new(gpu, model.clone()).unwrap());
         let sheets = sheets(&mut recorder, image, &loaded.request(model.finest_level()..99));
         let (mut searcher, targets) =

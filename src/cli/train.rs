@@ -1,0 +1,141 @@
+//! `dpm3d train`
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use dpm3d::data::{self, Dataset, LabelledImage};
+use dpm3d::train::{Event, Method, Settings};
+
+use super::output::{self, Failure, Outcome};
+use super::{AdapterChoice, protect_inputs};
+
+const PROGRESS_STEPS: usize = 1000;
+
+/// Learn a detector from labelled photos
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  dpm3d train photos/labels.csv --class car -o car.dpm --holdout 0.2")]
+pub struct Arguments {
+    /// VOC folders, folders of images with VOC XML beside them, COCO JSON files or labels.csv files
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// The class to learn, as the labels name it
+    #[arg(long, value_name = "NAME")]
+    class: String,
+    /// The model file to write
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// The split of each VOC folder
+    #[arg(long, value_name = "NAME", default_value = "trainval")]
+    split: String,
+    /// How to train [default: the best that the data allows]
+    #[arg(long, value_enum)]
+    method: Option<Method>,
+    /// Azimuth bins or, for methods without them, components [default: by the amount of data]
+    #[arg(long, value_name = "N")]
+    views: Option<usize>,
+    /// Parts in each component
+    #[arg(long, value_name = "N", default_value_t = Settings::PARTS)]
+    parts: usize,
+    /// Do not share weights between left and right: for classes that differ from their mirror image
+    #[arg(long)]
+    no_mirror: bool,
+    /// A folder of photos without the class; repeat it for several
+    #[arg(long, value_name = "DIR")]
+    negatives: Vec<PathBuf>,
+    /// Leave this share of the photos out of training, and end with the score on them
+    #[arg(long, value_name = "SHARE")]
+    holdout: Option<f64>,
+    /// The SVM's C, summed over one component's objects; higher fits the training photos more closely
+    #[arg(long, value_name = "C", default_value_t = Settings::COST)]
+    cost: f32,
+    /// The same seed, data and adapter give the same model
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// GPU memory for keeping pyramids between rounds
+    #[arg(long, value_name = "MIB", default_value_t = (Settings::CACHE_BYTES >> 20) as u32)]
+    cache: u32,
+}
+
+pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
+    let (settings, checkpoint) = (arguments.settings()?, arguments.checkpoint());
+    let (dataset, held_out) = arguments.datasets()?;
+    let gpu = adapter.open()?;
+    let (start, bar, mut failed) = (Instant::now(), output::progress_bar(PROGRESS_STEPS, "{percent}%"), false);
+    let model = dpm3d::train::train(&gpu, &dataset, &settings, |event| {
+        failed |= matches!(event, Event::SkippedImage(_));
+        show(event, &bar, start);
+    })?;
+    drop(bar);
+    model.save(&arguments.output)?;
+    output::say(format_args!("wrote {} after {:.0} s", arguments.output.display(), start.elapsed().as_secs_f64()));
+    if let Err(error) = std::fs::remove_file(&checkpoint) {
+        output::warning(format_args!("{}: {error}", checkpoint.display()));
+    }
+    if let Some(held_out) = held_out {
+        let (detections, unreadable) = super::eval::detect_all(&gpu, vec![model], &held_out)?;
+        output::say(format_args!("on {} held-out images:", held_out.images.len()));
+        super::eval::print(&mut std::io::stdout(), &dpm3d::eval::evaluate(&held_out, &settings.class, &detections)?)?;
+        failed |= unreadable;
+    }
+    if failed { Err(Failure::Reported) } else { Ok(()) }
+}
+
+impl Arguments {
+    fn checkpoint(&self) -> PathBuf {
+        self.output.with_added_extension("checkpoint")
+    }
+
+    fn settings(&self) -> Result<Settings, Failure> {
+        let mut settings = Settings::new(&self.class);
+        (settings.method, settings.views, settings.parts) = (self.method, self.views, self.parts);
+        (settings.mirror, settings.cost, settings.seed) = (!self.no_mirror, self.cost, self.seed);
+        (settings.cache_bytes, settings.checkpoint) = (u64::from(self.cache) << 20, Some(self.checkpoint()));
+        settings.validate()?;
+        if self.output.is_dir() {
+            return Err(Failure::Usage(format!("{} is a folder; name a model file", self.output.display())));
+        }
+        Ok(settings)
+    }
+
+    /// What to train on, and what to hold out.
+    fn datasets(&self) -> Result<(Dataset, Option<Dataset>), Failure> {
+        let mut dataset = Dataset::default();
+        for path in &self.data {
+            dataset.images.extend(Dataset::load(path, &self.split)?.images);
+        }
+        let held_out = self.holdout.map(|share| dataset.hold_out(&self.class, share, self.seed)).transpose()?;
+        for folder in &self.negatives {
+            dataset
+                .images
+                .extend(data::images_in(folder)?.into_iter().map(|path| LabelledImage::new(path, Vec::new())));
+        }
+        let images = dataset.images.iter().chain(held_out.iter().flat_map(|held| &held.images));
+        protect_inputs([&self.output], self.data.iter().chain(images.map(|image| &image.path)))?;
+        Ok((dataset, held_out))
+    }
+}
+
+fn show(event: Event, bar: &indicatif::ProgressBar, start: Instant) {
+    match event {
+        Event::Note(note) => bar.suspend(|| output::note(note)),
+        Event::SkippedObject(reason) => bar.suspend(|| output::warning(format_args!("{reason}; skipped"))),
+        Event::SkippedImage(reason) => bar.suspend(|| output::error(format_args!("{reason}; skipped"))),
+        Event::Progress(share) => {
+            // A resumed run starts part of the way.
+            let is_first = bar.position() == 0;
+            bar.set_position((share * PROGRESS_STEPS as f64) as u64);
+            if is_first {
+                bar.reset_eta();
+            }
+        }
+        Event::Round { stage, round, rounds, objective, gap, positives, negatives } => bar.suspend(|| {
+            output::say(format_args!(
+                "round {round}/{rounds} ({stage}): objective {objective:.4} (gap {:.2}%), {positives} objects, \
+                 {negatives} negatives, {:.0} s",
+                100.0 * gap,
+                start.elapsed().as_secs_f64()
+            ));
+        }),
+        _ => {}
+    }
+}

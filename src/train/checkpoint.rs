@@ -1,0 +1,57 @@
+//! Everything that training carries from one round to the next, and its file.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use super::Settings;
+use super::examples::Examples;
+use super::mixture::Mixture;
+use super::scene::Scene;
+use crate::gpu::Gpu;
+use crate::{Error, Result, files};
+
+const MAGIC: &[u8] = b"dpm3d checkpoint";
+const MAX_FILE_BYTES: u64 = 8 << 30;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct State {
+    pub rounds_done: usize,
+    pub mixture: Mixture,
+    pub examples: Examples,
+    pub threshold: Option<f32>,
+}
+
+/// Stands for all that decides the model: the program, the adapter, the settings, the pixels and the labels.
+pub(super) fn fingerprint(gpu: &Gpu, settings: &Settings, scenes: &[Scene]) -> u64 {
+    let mut hash = Xxh3::new();
+    let run = serde_json::json!([env!("CARGO_PKG_VERSION"), gpu.adapter(), format!("{:?}", gpu.tuning()), settings]);
+    hash.update(run.to_string().as_bytes());
+    for scene in scenes {
+        hash.update(format!("{:?}", (scene.hash, scene.size(), &scene.objects, &scene.ignored)).as_bytes());
+    }
+    hash.digest()
+}
+
+impl State {
+    /// The file is the magic bytes, the fingerprint, the state, and a hash of all that.
+    pub fn save(&self, path: &Path, fingerprint: u64) -> Result<()> {
+        let header = [MAGIC, &fingerprint.to_le_bytes()].concat();
+        let mut bytes = postcard::to_extend(self, header).map_err(|error| Error::content(path, error))?;
+        bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        files::write_atomically(path, &bytes)
+    }
+
+    /// `None` if the checkpoint is damaged or of another run. Any other kind of file is an error, so that it is kept.
+    pub fn load(path: &Path, fingerprint: u64) -> Result<Option<Self>> {
+        let bytes = files::read(path, MAX_FILE_BYTES)?;
+        if !bytes.starts_with(MAGIC) {
+            return Err(Error::content(path, "training would overwrite this file, which is not a checkpoint"));
+        }
+        let whole = bytes.split_last_chunk().filter(|(content, hash)| xxh3_64(content).to_le_bytes() == **hash);
+        let state =
+            whole.and_then(|(content, _)| content.strip_prefix(MAGIC)?.strip_prefix(&fingerprint.to_le_bytes()));
+        Ok(state.and_then(|state| postcard::from_bytes(state).ok()))
+    }
+}

@@ -1,0 +1,120 @@
+//! The methods' losses, as queries for the search.
+
+use super::Method;
+use super::mixture::Mixture;
+use super::scene::Scene;
+use crate::data::{Object, ViewRange};
+use crate::dpm::{Adjustment, Query};
+use crate::geometry::{BoundingBox, azimuth_distance};
+
+/// The IoU from which a window may stand for an object.
+pub(super) const TRUTH_OVERLAP: f32 = 0.65;
+/// Among such windows, a closer fit is worth this much score for each unit of IoU.
+const FIT_BONUS: f32 = 0.5;
+/// The least share of a truth's window that lies in the image, for whole objects and for truncated ones.
+const TRUTH_VISIBLE: [f32; 2] = [0.6, 0.4];
+/// A window with more IoU with another object is no rival for this one.
+const OTHER_OBJECT_OVERLAP: f32 = 0.3;
+/// A window with more IoU with any object is not background.
+const BACKGROUND_OVERLAP: f32 = 0.2;
+/// The weight of the viewpoint in the loss: the paper's alpha.
+const VIEW_WEIGHT: f32 = 0.5;
+/// Only windows this close to the worst offender are listed.
+const MINING_MARGIN: f32 = 0.3;
+const BACKGROUND_MARGIN: f32 = 0.8;
+
+#[derive(Clone, Copy)]
+pub(super) struct Loss {
+    pub method: Method,
+    /// The width of an azimuth bin, in degrees.
+    pub bin_width: f32,
+}
+
+impl Loss {
+    /// For each component: 0 if it may take the object, rising to 1 where its view is clearly wrong.
+    fn view_errors(&self, mixture: &Mixture, object: &Object) -> Vec<f32> {
+        let range = object.azimuth.map(|centre| ViewRange { centre, tolerance: 0.0 }).or(object.view_range);
+        let past_range = |component: usize| {
+            let pair = mixture.azimuth(component).zip(range);
+            pair.map_or(0.0, |(azimuth, range)| (azimuth_distance(azimuth, range.centre) - range.tolerance).max(0.0))
+        };
+        let distances: Vec<f32> = (0..mixture.components()).map(past_range).collect();
+        let nearest = distances.iter().copied().fold(f32::MAX, f32::min);
+        // An object on the edge of its bin is not punished for the neighbouring view.
+        distances.iter().map(|distance| ((distance - nearest - 1e-3) / self.bin_width).clamp(0.0, 1.0)).collect()
+    }
+
+    /// The latent positive: the best window on the object, by a component of its view or else by `borrower`.
+    pub fn truth(&self, mixture: &Mixture, scene: &Scene, object: usize, borrower: Option<usize>) -> Query {
+        let object = &scene.objects[object];
+        let errors = self.view_errors(mixture, object);
+        let allowed = errors
+            .iter()
+            .enumerate()
+            .map(|(component, &error)| borrower.map_or(error == 0.0, |only| only == component));
+        let adjustment = Adjustment {
+            offsets: allowed.map(|allowed| if allowed { 0.0 } else { f32::NEG_INFINITY }).collect(),
+            frame: scene.frame(),
+            min_visible: TRUTH_VISIBLE[usize::from(object.truncated)],
+            object: object.bounding_box,
+            min_overlap: super::tune("OVERLAP", TRUTH_OVERLAP),
+            overlap_weight: super::tune("FIT", FIT_BONUS),
+            avoided: Vec::new(),
+        };
+        Query { threshold: f32::NEG_INFINITY, margin: Some(0.0), adjustment: Some(adjustment), ..Query::default() }
+    }
+
+    /// Loss-augmented search: all windows by their score plus their loss, were they reported for this object.
+    pub fn rivals(&self, mixture: &Mixture, scene: &Scene, object: usize) -> Query {
+        let view_weight = if self.method.has_views() { super::tune("ALPHA", VIEW_WEIGHT) } else { 0.0 };
+        let errors = self.view_errors(mixture, &scene.objects[object]);
+        let others = boxes(scene).enumerate().filter(|&(index, _)| index != object);
+        let adjustment = Adjustment {
+            offsets: errors
+                .iter()
+                .map(|error| 1.0 - view_weight + super::tune("VIEW", 1.0) * view_weight * error)
+                .collect(),
+            frame: scene.frame(),
+            object: scene.objects[object].bounding_box,
+            overlap_weight: view_weight - 1.0,
+            avoided: others.map(|(_, other)| (other, OTHER_OBJECT_OVERLAP)).collect(),
+            ..Adjustment::default()
+        };
+        // Reporting nothing has the value 1, so a rival far below that never matters.
+        Query {
+            threshold: 0.8,
+            margin: Some(MINING_MARGIN),
+            each_component: true,
+            peaks_only: false,
+            adjustment: Some(adjustment),
+        }
+    }
+
+    /// Whether a window that the rivals' query found is as right as the truth.
+    pub fn is_right(&self, mixture: &Mixture, object: &Object, component: usize, window: &BoundingBox) -> bool {
+        window.iou(&object.bounding_box) >= super::tune("OVERLAP", TRUTH_OVERLAP)
+            && self.view_errors(mixture, object)[component] == 0.0
+    }
+
+    /// Hard negatives: windows away from all objects that score inside the margin.
+    pub fn background(&self, mixture: &Mixture, scene: &Scene) -> Query {
+        let adjustment = Adjustment {
+            offsets: vec![0.0; mixture.components()],
+            frame: scene.frame(),
+            avoided: boxes(scene).map(|object| (object, BACKGROUND_OVERLAP)).collect(),
+            ..Adjustment::default()
+        };
+        Query {
+            threshold: -1.02,
+            margin: Some(BACKGROUND_MARGIN),
+            each_component: true,
+            peaks_only: true,
+            adjustment: Some(adjustment),
+        }
+    }
+}
+
+/// The objects' boxes, and then the ignored ones.
+fn boxes(scene: &Scene) -> impl Iterator<Item = BoundingBox> {
+    scene.objects.iter().map(|object| object.bounding_box).chain(scene.ignored.iter().copied())
+}

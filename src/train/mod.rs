@@ -1,0 +1,38 @@
+//! Trains a model from labelled photos: the latent SVM of the original DPM, and the latent structured SVM of
+//! Pepik et al.
+//!
+//! ```no_run
+//! use dpm3d::data::Dataset;
+//! use dpm3d::train::{Settings, train};
+//!
+//! let data = Dataset::load("labels.csv", "trainval")?;
+//! let model = train(&dpm3d::Gpu::open()?, &data, &Settings::new("car"), |event| eprintln!("{event:?}"))?;
+//! model.save("car.dpm")?;
+//! # Ok::<(), dpm3d::Error>(())
+//! ```
+
+mod calibration;
+mod checkpoint;
+mod event;
+mod examples;
+mod loss;
+mod miner;
+pub(crate) mod mixture;
+mod parts;
+mod pyramids;
+mod regression;
+mod scene;
+mod schedule;
+mod settings;
+pub(crate) mod template;
+mod trainer;
+mod views;
+mod warm_start;
+
+pub use event::Event;
+pub use settings::{Method, Settings};
+pub use trainer::train;
+
+pub(crate) fn tune(name: &str, default: f32) -> f32 {
+    std::env::var(format!("T_{name}")).map_or(default, |v| v.parse().unwrap())
+} // TUNE

@@ -1,0 +1,89 @@
+//! Which scenes each round visits. It is fixed before training starts, so a resumed run follows the same one.
+
+use fastrand::Rng;
+
+use super::scene::Scene;
+
+const ROOT_ROUNDS: usize = 3;
+const PART_ROUNDS: usize = 5;
+/// The last rounds, in which the scenes that were kept back for calibration take part too.
+const FINAL_ROUNDS: usize = 2;
+/// Scenes without objects in one round. The last round visits them all.
+const BACKGROUND_SCENES: usize = 200;
+/// One scene in this many is kept back for calibration, up to the second number.
+const CALIBRATION: [usize; 2] = [8, 100];
+/// Scenes' worth of pixels between two updates of the weights.
+const BATCH_PIXELS: u64 = 24 * 500 * 375;
+
+pub(super) struct Round {
+    pub has_parts: bool,
+    /// The first round of a stage has no examples to start from. It searches everything before it updates.
+    pub starts_stage: bool,
+    pub batches: Vec<Vec<usize>>,
+}
+
+pub(super) struct Schedule {
+    pub rounds: Vec<Round>,
+    /// Scenes that are not learnt from before round `calibration_round`.
+    pub kept_back: Vec<usize>,
+    pub calibration_round: usize,
+}
+
+impl Schedule {
+    pub fn new(scenes: &[Scene], with_parts: bool, rng: &mut Rng) -> Self {
+        let photos = (0..scenes.len()).filter(|&index| !scenes[index].is_crop());
+        let (with, without): (Vec<usize>, Vec<usize>) = photos.partition(|&index| !scenes[index].objects.is_empty());
+        let mut kept_back = Vec::new();
+        for group in [with, without] {
+            let count = (group.len() / CALIBRATION[0]).min(CALIBRATION[1] / 2);
+            kept_back.extend(rng.choose_multiple(group, count));
+        }
+        let root_rounds = super::tune("RR", ROOT_ROUNDS as f32) as usize;
+        let count =
+            root_rounds + if with_parts { super::tune("PR", PART_ROUNDS as f32) as usize } else { FINAL_ROUNDS };
+        let calibration_round = count - FINAL_ROUNDS;
+        let round = |number: usize| {
+            let usable = (0..scenes.len()).filter(|index| number >= calibration_round || !kept_back.contains(index));
+            let (mut visited, background): (Vec<usize>, Vec<usize>) =
+                usable.partition(|&index| !scenes[index].objects.is_empty());
+            let (has_parts, is_last) = (with_parts && number >= root_rounds, number + 1 == count);
+            let starts_stage = number == 0 || (has_parts && number == root_rounds);
+            let wanted = if is_last { background.len() } else { BACKGROUND_SCENES / if starts_stage { 4 } else { 1 } };
+            // Crops hold no background to mine, so every second round is enough for them.
+            visited.retain(|&index| !scenes[index].is_crop() || starts_stage || (count - number) % 2 == 1);
+            visited.extend(rng.choose_multiple(background, wanted));
+            rng.shuffle(&mut visited);
+            Round { has_parts, starts_stage, batches: batches(scenes, visited) }
+        };
+        Self { rounds: (0..count).map(round).collect(), kept_back, calibration_round }
+    }
+}
+
+impl Round {
+    /// Roughly proportional to a batch's time.
+    pub fn work(&self, scenes: &[Scene], batch: &[usize]) -> f64 {
+        batch.iter().map(|&index| effort(&scenes[index])).sum::<u64>() as f64 * if self.has_parts { 3.0 } else { 1.0 }
+    }
+}
+
+/// In pixels, with a share for the fixed cost of a search.
+fn effort(scene: &Scene) -> u64 {
+    scene.size().as_u64vec2().element_product() + 20_000
+}
+
+fn batches(scenes: &[Scene], order: Vec<usize>) -> Vec<Vec<usize>> {
+    // Even a small data set gets several updates in a round.
+    let size = (order.iter().map(|&index| effort(&scenes[index])).sum::<u64>() / 6).min(BATCH_PIXELS);
+    let (mut batches, mut filled) = (Vec::<Vec<usize>>::new(), 0);
+    for index in order {
+        match batches.last_mut().filter(|_| filled < size) {
+            Some(batch) => batch.push(index),
+            None => {
+                batches.push(vec![index]);
+                filled = 0;
+            }
+        }
+        filled += effort(&scenes[index]);
+    }
+    batches
+}

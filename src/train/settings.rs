@@ -1,0 +1,105 @@
+//! What a user can choose about training.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::MAX_PARTS;
+use crate::{Error, Result};
+
+const MAX_VIEWS: usize = 72;
+
+/// The methods differ in their loss, and in how objects are assigned to components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Method {
+    /// The original latent SVM; components are found by aspect ratio
+    Hinge,
+    /// The latent SVM with one component for each view
+    HingeVp,
+    /// A structured SVM that punishes poor overlap; components are found by aspect ratio
+    Voc,
+    /// A structured SVM that punishes poor overlap and wrong views; one component for each view
+    VocVp,
+}
+
+impl Method {
+    pub(super) fn has_views(self) -> bool {
+        matches!(self, Self::HingeVp | Self::VocVp)
+    }
+
+    pub(super) fn is_structured(self) -> bool {
+        matches!(self, Self::Voc | Self::VocVp)
+    }
+}
+
+impl std::fmt::Display for Method {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(clap::ValueEnum::to_possible_value(self).ok_or(std::fmt::Error)?.get_name())
+    }
+}
+
+/// Settings of `train`. Start from `new`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The class to learn, as the labels name it.
+    pub class: String,
+    /// `None` takes the best method that the data allows.
+    pub method: Option<Method>,
+    /// Azimuth bins or, for methods without them, components. `None` goes by the amount of data.
+    pub views: Option<usize>,
+    /// Parts in each component.
+    pub parts: usize,
+    /// Whether the class looks alike in a mirror, so that left and right views share their weights.
+    pub mirror: bool,
+    /// The SVM's C, summed over one component's objects. Higher fits the training photos more closely.
+    pub cost: f32,
+    /// The same seed, data and adapter give the same model.
+    pub seed: u64,
+    /// Bytes of GPU memory for keeping pyramids between rounds. It changes only the speed.
+    #[serde(skip)]
+    pub cache_bytes: u64,
+    /// A file that is written after each round. A run with the same data and settings resumes from it.
+    #[serde(skip)]
+    pub checkpoint: Option<PathBuf>,
+}
+
+impl Settings {
+    /// The default of `parts`.
+    pub const PARTS: usize = 8;
+    /// The default of `cost`.
+    pub const COST: f32 = 2.5;
+    /// The default of `cache_bytes`.
+    pub const CACHE_BYTES: u64 = 1536 << 20;
+
+    /// The defaults for a class.
+    pub fn new(class: &str) -> Self {
+        Self {
+            class: class.into(),
+            method: None,
+            views: None,
+            parts: Self::PARTS,
+            mirror: true,
+            cost: Self::COST,
+            seed: 0,
+            cache_bytes: Self::CACHE_BYTES,
+            checkpoint: None,
+        }
+    }
+
+    /// Checks that the numbers make sense.
+    pub fn validate(&self) -> Result<()> {
+        let problem = if self.views.is_some_and(|views| !(1..=MAX_VIEWS).contains(&views)) {
+            format!("the number of views must be from 1 to {MAX_VIEWS}")
+        } else if self.parts > MAX_PARTS {
+            format!("the number of parts must be at most {MAX_PARTS}")
+        } else if !(0.01..=100.0).contains(&self.cost) {
+            "the cost must be from 0.01 to 100".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::InvalidSetting(problem))
+    }
+}

@@ -1,0 +1,112 @@
+//! A template is one block of the solver's weights. It serves a component and, in a mirror, that component's twin.
+//!
+//! Its dense features are the root's cells and then each part's, less a typical cell, which makes the solver converge
+//! much faster. Its extra features are a constant, for the bias, and each part's four deformation terms.
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+
+use crate::features::FEATURE_STEPS;
+use crate::model::{CHANNELS, Component, Filter, FilterRef, MIRRORED_CHANNEL, Part};
+use crate::solver::{Block, DENSE_STEPS, Vector};
+
+/// The larger this feature, the less the bias is regularised.
+const BIAS_FEATURE: f32 = 5.0;
+/// Regularises deformation costs ten times as strongly as filters.
+const DEFORMATION_SCALE: f32 = 0.316;
+/// The least quadratic cost, which keeps deformation convex and parts near their anchors.
+const LEAST_STIFFNESS: f32 = 0.01;
+
+/// The mean of each group of channels in photos. It is the same in a mirror.
+fn typical(channel: usize) -> f32 {
+    match channel {
+        0..18 => 0.085,
+        18..27 => 0.15,
+        27..31 => 0.18,
+        _ => 0.0,
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Template {
+    /// In cells.
+    pub root: IVec2,
+    pub parts: Vec<Slot>,
+    /// The view that the template is for, in methods that have views.
+    pub azimuth: Option<f32>,
+}
+
+/// Where a part rests, in part cells.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Slot {
+    pub anchor: IVec2,
+    pub size: IVec2,
+}
+
+impl Template {
+    fn sizes(&self) -> impl Iterator<Item = IVec2> {
+        [self.root].into_iter().chain(self.parts.iter().map(|slot| slot.size))
+    }
+
+    pub fn zero_weights(&self) -> Block {
+        let (free, stiff) = (f32::MIN, LEAST_STIFFNESS / DEFORMATION_SCALE);
+        let bounds = [free].into_iter().chain(self.parts.iter().flat_map(|_| [stiff, free, stiff, free]));
+        Block::new(self.sizes().map(|size| size.element_product() as usize).sum(), bounds.collect())
+    }
+
+    /// The features of a window, from its gathered cells and its parts' offsets. A twin's are mirrored back.
+    pub fn vector(&self, block: usize, mirrored: bool, mut cells: &[[u16; CHANNELS]], offsets: &[IVec2]) -> Vector {
+        let shifts: [f32; CHANNELS] = std::array::from_fn(|channel| 128.5 - typical(channel) * DENSE_STEPS);
+        // Shifted to be positive, so that the cast rounds down.
+        let quantise = |cell: [u16; CHANNELS]| {
+            std::array::from_fn(|c| {
+                ((f32::from(cell[c]) * (DENSE_STEPS / FEATURE_STEPS) + shifts[c]) as u8 ^ 128) as i8
+            })
+        };
+        let mut dense = Vec::with_capacity(cells.len());
+        for size in self.sizes() {
+            for row in cells.split_off(..size.element_product() as usize).unwrap_or_default().chunks(size.x as usize) {
+                if mirrored {
+                    dense.extend(row.iter().rev().map(|cell| quantise(MIRRORED_CHANNEL.map(|channel| cell[channel]))));
+                } else {
+                    dense.extend(row.iter().copied().map(quantise));
+                }
+            }
+        }
+        let deformations = offsets.iter().flat_map(|offset| {
+            let [dx, dy] = [if mirrored { -offset.x } else { offset.x }, offset.y].map(|cells| cells as f32);
+            [dx * dx, dx, dy * dy, dy].map(|term| -DEFORMATION_SCALE * term)
+        });
+        Vector { block, dense, extra: [BIAS_FEATURE].into_iter().chain(deformations).collect() }
+    }
+
+    /// The root's filter, and then each part's.
+    pub fn filters(&self, weights: &Block) -> Vec<Filter> {
+        let mut cells = weights.dense.iter().copied();
+        let filter = |size: IVec2| Filter {
+            size: size.as_uvec2().into(),
+            cells: cells.by_ref().take(size.element_product() as usize).collect(),
+        };
+        self.sizes().map(filter).collect()
+    }
+
+    /// The component, or its twin, for a model in which the template's filters start at `first_filter`.
+    pub fn component(&self, weights: &Block, first_filter: usize, mirrored: bool) -> Component {
+        let extra: Vec<f32> = weights.extra().collect();
+        let on_typical: f32 =
+            weights.dense.iter().flat_map(|cell| cell.iter().enumerate().map(|(c, w)| w * typical(c))).sum();
+        let parts = self.parts.iter().zip(extra[1..].as_chunks::<4>().0).enumerate().map(|(index, (slot, costs))| {
+            let (mut anchor, mut deformation) = (slot.anchor, costs.map(|cost| cost * DEFORMATION_SCALE));
+            if mirrored {
+                anchor.x = 2 * self.root.x - anchor.x - slot.size.x;
+                deformation[1] = -deformation[1];
+            }
+            Part::new(index as u32, FilterRef { index: first_filter + 1 + index, mirrored }, anchor.into(), deformation)
+        });
+        Component::new(
+            FilterRef { index: first_filter, mirrored },
+            extra[0] * BIAS_FEATURE - on_typical,
+            parts.collect(),
+        )
+    }
+}

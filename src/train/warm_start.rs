@@ -1,0 +1,130 @@
+//! First root filters, from objects warped to each root's size against random windows.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use glam::{IVec2, Vec2};
+use image::RgbImage;
+use rayon::prelude::*;
+
+use super::examples::{Costs, Examples, Finding};
+use super::mixture::Mixture;
+use super::scene::{Scene, cut_out, resized};
+use super::views::Seed;
+use crate::Result;
+use crate::dpm::{Gatherer, Hit};
+use crate::features::{Extractor, Request};
+use crate::geometry::BoundingBox;
+use crate::gpu::Recorder;
+use crate::model::CELL_SIZE;
+use crate::solver::Vector;
+
+const MOST_SEEDS: usize = 200;
+const BACKGROUND_SCENES: usize = 60;
+/// Random windows for each template from each of those scenes.
+const WINDOWS: usize = 12;
+const TOLERANCE: f64 = 0.05;
+
+pub(super) struct WarmStart<'a> {
+    pub scenes: &'a [Scene],
+    pub recorder: &'a mut Recorder,
+    pub extractor: Extractor,
+    pub gatherer: Gatherer,
+}
+
+impl WarmStart<'_> {
+    /// Sets the mixture's weights. `usable` lists the scenes that may give background.
+    pub fn run(
+        &mut self,
+        mixture: &mut Mixture,
+        seeds: &[Vec<Seed>],
+        usable: &[usize],
+        cost: Costs,
+        rng: &mut Rng,
+    ) -> Result<()> {
+        let mut examples = Examples::default();
+        for (template, seeds) in seeds.iter().enumerate() {
+            let seeds: Vec<Seed> = rng.choose_multiple(seeds.iter().copied(), MOST_SEEDS);
+            let both_ways = self.warped(mixture, template, &seeds)?;
+            for ((seed, [plain, flipped]), faces_back) in seeds.iter().zip(both_ways.clone()).zip(facing(&both_ways)) {
+                let vector = if seed.mirrored.unwrap_or(faces_back) { flipped } else { plain };
+                examples.add(Finding::Truth((seed.object, Some(template)), vector, None), cost);
+            }
+        }
+        // Photos without the class come first, and tight crops last.
+        let mut order = usable.to_vec();
+        rng.shuffle(&mut order);
+        order.sort_by_key(|&index| (self.scenes[index].is_crop(), !self.scenes[index].objects.is_empty()));
+        for &scene in order.iter().take(BACKGROUND_SCENES) {
+            self.background(mixture, scene, rng)?.into_iter().for_each(|finding| examples.add(finding, cost));
+        }
+        examples.solve(&mut mixture.weights, TOLERANCE);
+        Ok(())
+    }
+
+    /// Each seed's features as it is, and in a mirror.
+    fn warped(&mut self, mixture: &Mixture, index: usize, seeds: &[Seed]) -> Result<Vec<[Vector; 2]>> {
+        let template = &mixture.templates[index];
+        let warp = |Seed { object: (scene, object), .. }: &Seed| -> Result<RgbImage> {
+            let (scene, cells) = (&self.scenes[*scene], template.root.as_vec2());
+            let object = scene.objects[*object].bounding_box;
+            // Features need one more cell on each side.
+            let area = object.grown((Vec2::new(object.width(), object.height()) / cells).into());
+            let (corner, size) = (Vec2::new(area.x1, area.y1), Vec2::new(area.width(), area.height()));
+            let patch = cut_out(&scene.pixels()?, corner.round().as_ivec2(), size.round().as_uvec2());
+            Ok(resized(patch, (template.root + 2).as_uvec2() * CELL_SIZE))
+        };
+        let patches: Vec<RgbImage> = seeds.par_iter().map(warp).collect::<Result<_>>()?;
+        let (model, request) = (mixture.model(""), Request::features_only(1, 0..1));
+        let hit = [Hit::root(index << usize::from(mixture.mirror), 0, IVec2::ONE, 0)];
+        let mut pending = Vec::new();
+        for patch in &patches {
+            let sheets = self.extractor.keep(self.recorder, patch, &request)?;
+            pending.push(self.gatherer.gather(self.recorder, &sheets, &model, &hit)?);
+        }
+        let vectors =
+            |cells: Vec<Vec<_>>| [false, true].map(|mirrored| template.vector(index, mirrored, &cells[0], &[]));
+        pending.into_iter().map(|pending| pending.wait().map(vectors)).collect()
+    }
+
+    fn background(&mut self, mixture: &Mixture, index: usize, rng: &mut Rng) -> Result<Vec<Finding>> {
+        let (scene, model) = (&self.scenes[index], mixture.model(""));
+        let request = Request::features_only(model.interval, 0..i32::MAX);
+        let sheets = self.extractor.keep(self.recorder, &scene.pixels()?, &request)?;
+        let Some(layout) = sheets.first().map(|sheet| &sheet.layout) else { return Ok(Vec::new()) };
+        let objects: Vec<BoundingBox> =
+            scene.objects.iter().map(|o| o.bounding_box).chain(scene.ignored.clone()).collect();
+        let mut hits = BTreeMap::new();
+        for draw in 0..WINDOWS * mixture.templates.len() {
+            let (template, scan) = (draw / WINDOWS, rng.usize(..layout.scans.len()));
+            let (region, root) = (&layout.regions[layout.scans[scan].roots], mixture.templates[template].root);
+            let corner = [0, 1].map(|axis| rng.i32(region.area.min[axis]..region.area.max[axis]) - root[axis] / 2);
+            let hit = Hit::root(template << usize::from(mixture.mirror), region.level.index, corner.into(), scan);
+            if objects.iter().all(|object| object.iou(&hit.window(&model)) < 0.3) {
+                hits.insert((index, hit.component, hit.level, corner), hit);
+            }
+        }
+        let (keys, hits): (Vec<_>, Vec<_>) = hits.into_iter().unzip();
+        let cells = self.gatherer.gather(self.recorder, &sheets, &model, &hits)?.wait()?;
+        let vectors = hits.iter().zip(&cells).map(|(hit, cells)| mixture.vector(hit, cells));
+        Ok(keys.into_iter().zip(vectors).map(|(key, vector)| Finding::Background(key, vector)).collect())
+    }
+}
+
+/// Splits objects into those that face one way and the others, by the main direction in which they differ from their
+/// mirror images. It is found by power iteration.
+fn facing(both_ways: &[[Vector; 2]]) -> Vec<bool> {
+    const ITERATIONS: usize = 20;
+    let difference = |[plain, flipped]: &[Vector; 2]| {
+        let pairs = plain.dense.as_flattened().iter().zip(flipped.dense.as_flattened());
+        pairs.map(|(&a, &b)| f32::from(a) - f32::from(b)).collect::<Vec<f32>>()
+    };
+    let length = both_ways.first().map_or(0, |[plain, _]| plain.dense.as_flattened().len());
+    let differences = nalgebra::DMatrix::from_iterator(length, both_ways.len(), both_ways.iter().flat_map(difference));
+    let similarity = differences.tr_mul(&differences);
+    let mut sides = nalgebra::DVector::from_fn(both_ways.len(), |index, _| 1.0 / (1 + index) as f32);
+    for _ in 0..ITERATIONS {
+        sides = (&similarity * &sides).try_normalize(0.0).unwrap_or(sides);
+    }
+    sides.iter().map(|&side| side < 0.0).collect()
+}
