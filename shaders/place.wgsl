@@ -1,4 +1,5 @@
 // Finds where the distance transform put the parts of the newest hits. A thread does one hit, and a layer is one part.
+// Variant 1 also writes the part's value at each of its places, after the placement.
 
 #include "grid"
 #include "hits"
@@ -11,9 +12,10 @@
 @group(0) @binding(4) var<storage> responses: array<f32>;
 @group(0) @binding(5) var<storage, read_write> hits: HitList;
 
+const SIDE = 2 * REACH + 1;
+
 // The best place for a part, as row * 9 + column of the 9x9 cells around its anchor.
-fn placement(plane: Plane, part: PartEntry, root: vec2i) -> u32 {
-    const SIDE = 2 * REACH + 1;
+fn placement(plane: Plane, part: PartEntry, root: vec2i, output: u32) -> u32 {
     var best = IMPOSSIBLE;
     var best_index = REACH * SIDE + REACH;
     for (var x = 0; x < SIDE; x++) {
@@ -23,7 +25,11 @@ fn placement(plane: Plane, part: PartEntry, root: vec2i) -> u32 {
             let value = response(plane, part.first_patch, part.size, at)
                 - deformation_cost(part.deformation.xy, f32(offset.x))
                 - deformation_cost(part.deformation.zw, f32(offset.y));
-            if value > best && within(at, -chunk.padding, last_position(plane, part.size)) {
+            let legal = within(at, -chunk.padding, last_position(plane, part.size));
+#if variant
+            hits.words[output + u32(1 + y * SIDE + x)] = bitcast<u32>(select(IMPOSSIBLE, value, legal));
+#endif
+            if legal && value > best {
                 best = value;
                 best_index = y * SIDE + x;
             }
@@ -47,6 +53,7 @@ fn main(thread: Thread) {
     if part < component.end_part {
         let root = vec2i(vec2u(hits.words[first + HIT_X], hits.words[first + HIT_Y]));
         let plane = tasks[hits.words[first + HIT_TASK]].parts;
-        hits.words[first + HIT_PARTS + thread.group.z] = placement(plane, parts[part], root);
+        let output = first + HIT_PARTS + thread.group.z * u32(1 + {{ variant }} * SIDE * SIDE);
+        hits.words[output] = placement(plane, parts[part], root, output);
     }
 }

@@ -23,7 +23,9 @@ mod features;
 mod files;
 pub mod geometry;
 pub mod gpu;
+pub mod matching;
 pub mod model;
+pub mod render;
 mod solver;
 pub mod train;
 

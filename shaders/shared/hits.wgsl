@@ -8,7 +8,7 @@ struct HitList {
     words: array<u32>,
 }
 
-// A hit starts with a `HitHeader`, and then has a word for each part.
+// A hit starts with a `HitHeader`, and then has its parts (see `place.wgsl`).
 #for field in ["run", "task", "query", "component", "x", "y", "score", "value", "parts"]
 const HIT_{{ field | upper }} = {{ loop.index0 }}u;
 #endfor

@@ -9,6 +9,7 @@ use dpm3d::image::{Rgb, RgbImage};
 use dpm3d::{DetectOptions, Detector};
 use serde::Serialize;
 
+use super::meshes::Orientation;
 use super::output::{self, Outcome};
 use super::{AdapterChoice, load_models};
 
@@ -27,6 +28,9 @@ pub struct Arguments {
     /// Timed runs on each image
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// Also time the rendering and HOG of these meshes in 36 views, as training does them
+    #[arg(long, value_name = "MESH_OR_DIR")]
+    cad: Vec<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -38,6 +42,8 @@ struct Report {
     /// From nothing to the first detections: models, device, shaders and the first image.
     start_up_ms: f64,
     images: Vec<ImageReport>,
+    renderings: usize,
+    renderings_ms: f64,
     /// The most that the process held after any run. It includes a software adapter's buffers.
     peak_host_mib: Option<f64>,
     /// The most that the device's buffers took after any run.
@@ -64,7 +70,15 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let mut detector = Detector::new(&gpu, models, DetectOptions::default())?;
     detector.detect(&images[0])?;
     let (adapter, start_up_ms) = (gpu.adapter().clone(), milliseconds(start));
-    let mut report = Report { adapter, start_up_ms, images: Vec::new(), peak_host_mib: None, peak_gpu_mib: None };
+    let mut report = Report {
+        adapter,
+        start_up_ms,
+        images: Vec::new(),
+        renderings: 0,
+        renderings_ms: 0.0,
+        peak_host_mib: None,
+        peak_gpu_mib: None,
+    };
     for image in &images {
         report.images.push(measure(&mut detector, image, arguments.runs as usize, || {
             let raise = |peak: &mut Option<f64>, bytes: Option<u64>| {
@@ -74,6 +88,8 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
             raise(&mut report.peak_gpu_mib, gpu.device().generate_allocator_report().map(|r| r.total_allocated_bytes));
         })?);
     }
+    let (renderings, time) = dpm3d::train::time_renderings(&gpu, &Orientation::default().load(&arguments.cad)?.1)?;
+    (report.renderings, report.renderings_ms) = (renderings, time.as_secs_f64() * 1e3);
     let out = &mut std::io::stdout().lock();
     Ok(if arguments.json { output::json_line(out, &report) } else { print(out, &report) }?)
 }
@@ -123,6 +139,9 @@ fn print(out: &mut impl Write, report: &Report) -> std::io::Result<()> {
         for stage in stages {
             writeln!(out, "  {:<10} {:>9.3} ms", stage.stage, stage.milliseconds)?;
         }
+    }
+    if report.renderings > 0 {
+        writeln!(out, "{} renderings with their pyramids: {:.0} ms", report.renderings, report.renderings_ms)?;
     }
     let mib = |peak: Option<f64>| peak.map_or("unknown".into(), |peak| format!("{peak:.0} MiB"));
     writeln!(out, "peak memory: host {}, GPU buffers {}", mib(report.peak_host_mib), mib(report.peak_gpu_mib))

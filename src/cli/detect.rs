@@ -5,7 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use dpm3d::detect::{ImageDetections, Threshold};
-use dpm3d::{DetectOptions, Detector, Error, data};
+use dpm3d::image::RgbImage;
+use dpm3d::{DetectOptions, Detection, Detector, Error, data};
 
 use super::output::{self, Failure, Outcome};
 use super::{AdapterChoice, load_models, protect_inputs};
@@ -49,10 +50,9 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let mut options = DetectOptions::with_threshold(arguments.threshold.map_or(Threshold::Default, Threshold::Score));
     (options.min_size, options.max_size) = (arguments.min_size, arguments.max_size);
     options.validate()?;
-    let (paths, mut failed) = expand(&arguments.inputs);
+    let (paths, failed) = expand(&arguments.inputs);
     let pictures = arguments.draw.as_deref().map(|folder| picture_paths(folder, &paths)).unwrap_or_default();
     protect_inputs(&pictures, &paths)?;
-    let images = data::read_images(paths.clone());
     let models = load_models(&arguments.models)?;
     let mut detector = Detector::new(&adapter.open()?, models, options)?;
 
@@ -64,25 +64,39 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
             "class", "score", "x1", "y1", "x2", "y2", "azimuth"
         )?;
     }
-    let bar = output::progress_bar(paths.len(), "{pos}/{len} images");
-    for (index, result) in bar.wrap_iter(detector.detect_stream(images)).enumerate() {
-        let problem = match result {
-            Ok((mut image, detections)) => {
-                let line = ImageDetections::new(&paths[index], image.dimensions(), detections);
-                bar.suspend(|| print(&mut out, arguments.format, &line))?;
-                let Some(picture) = pictures.get(index) else { continue };
-                dpm3d::draw::draw_detections(&mut image, &line.detections)?;
-                data::write_image(picture, &image)?;
-                continue;
+    let unreadable = each_image(&mut detector, &paths, |index, mut image, detections| -> Outcome {
+        let line = ImageDetections::new(&paths[index], image.dimensions(), detections);
+        print(&mut out, arguments.format, &line)?;
+        if let Some(picture) = pictures.get(index) {
+            dpm3d::draw::draw_detections(&mut image, &line.detections)?;
+            data::write_image(picture, &image)?;
+        }
+        Ok(())
+    })?;
+    if failed || unreadable { Err(Failure::Reported) } else { Ok(()) }
+}
+
+/// Detects in each file under a progress bar, and hands `take` its index, pixels and detections.
+/// A file that fails is reported and skipped; the result tells whether any did.
+pub fn each_image<E: From<Error>>(
+    detector: &mut Detector,
+    paths: &[PathBuf],
+    mut take: impl FnMut(usize, RgbImage, Vec<Detection>) -> Result<(), E>,
+) -> Result<bool, E> {
+    let (bar, mut failed) = (output::progress_bar(paths.len(), "{pos}/{len} images"), false);
+    for (index, result) in bar.wrap_iter(detector.detect_stream(data::read_images(paths.to_vec()))).enumerate() {
+        failed |= result.is_err();
+        bar.suspend(|| {
+            match result {
+                Ok((image, detections)) => return take(index, image, detections),
+                Err(error @ Error::Device(_)) => return Err(error.into()),
+                Err(error @ (Error::Io { .. } | Error::Content { .. })) => output::error(error),
+                Err(error) => output::error(format_args!("{}: {error}", paths[index].display())),
             }
-            Err(error @ (Error::Io { .. } | Error::Content { .. })) => error.to_string(),
-            Err(error @ Error::Device(_)) => return Err(error.into()),
-            Err(error) => format!("{}: {error}", paths[index].display()),
-        };
-        bar.suspend(|| output::error(problem));
-        failed = true;
+            Ok(())
+        })?;
     }
-    if failed { Err(Failure::Reported) } else { Ok(()) }
+    Ok(failed)
 }
 
 /// The images behind the inputs, and whether a folder failed.

@@ -102,24 +102,14 @@ fn choose_models(names: &[PathBuf], class: Option<String>) -> Result<Vec<Model>,
 /// Detections for each image, and whether an image was unreadable. Its objects then count as missed.
 pub fn detect_all(gpu: &Gpu, models: Vec<Model>, dataset: &Dataset) -> dpm3d::Result<(Vec<Vec<Detection>>, bool)> {
     let mut detector = Detector::new(gpu, models, DetectOptions::with_threshold(Threshold::HighRecall))?;
-    let images = data::read_images(dataset.images.iter().map(|image| image.path.clone()).collect());
-    let bar = output::progress_bar(dataset.images.len(), "{pos}/{len} images");
-    let (mut all, mut failed) = (Vec::new(), false);
-    for result in bar.wrap_iter(detector.detect_stream(images)) {
-        all.push(match result {
-            // Scoring needs no parts, and they are most of the memory.
-            Ok((_, mut detections)) => {
-                detections.iter_mut().for_each(|detection| detection.parts = Vec::new());
-                detections
-            }
-            Err(error @ (dpm3d::Error::Io { .. } | dpm3d::Error::Content { .. })) => {
-                bar.suspend(|| output::error(error));
-                failed = true;
-                Vec::new()
-            }
-            Err(error) => return Err(error),
-        });
-    }
+    let paths: Vec<PathBuf> = dataset.images.iter().map(|image| image.path.clone()).collect();
+    let mut all = vec![Vec::new(); paths.len()];
+    let failed = super::detect::each_image(&mut detector, &paths, |index, _, mut detections| -> dpm3d::Result<()> {
+        // Scoring needs no parts, and they are most of the memory.
+        detections.iter_mut().for_each(|detection| detection.parts = Vec::new());
+        all[index] = detections;
+        Ok(())
+    })?;
     Ok((all, failed))
 }
 

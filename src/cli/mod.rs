@@ -4,7 +4,10 @@ mod bench;
 mod detect;
 mod devices;
 mod eval;
+mod matching;
+mod meshes;
 mod output;
+mod render;
 mod show;
 mod train;
 
@@ -32,6 +35,8 @@ enum Command {
     Detect(detect::Arguments),
     Train(train::Arguments),
     Eval(eval::Arguments),
+    Match(matching::Arguments),
+    Render(render::Arguments),
     Show(show::Arguments),
     Bench(bench::Arguments),
     Devices(devices::Arguments),
@@ -60,6 +65,8 @@ pub fn run() -> ExitCode {
         Command::Detect(arguments) => detect::run(arguments, &adapter),
         Command::Train(arguments) => train::run(arguments, &adapter),
         Command::Eval(arguments) => eval::run(arguments, &adapter),
+        Command::Match(arguments) => matching::run(arguments, &adapter),
+        Command::Render(arguments) => render::run(arguments, &adapter),
         Command::Show(arguments) => show::run(arguments),
         Command::Bench(arguments) => bench::run(arguments, &adapter),
         Command::Devices(_) => devices::run(&adapter),

@@ -6,17 +6,19 @@ use std::time::Instant;
 use dpm3d::data::{self, Dataset, LabelledImage};
 use dpm3d::train::{Event, Method, Settings};
 
+use super::meshes::Orientation;
 use super::output::{self, Failure, Outcome};
 use super::{AdapterChoice, protect_inputs};
 
 const PROGRESS_STEPS: usize = 1000;
 
-/// Learn a detector from labelled photos
+/// Learn a detector from labelled photos, CAD models or both
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  dpm3d train photos/labels.csv --class car -o car.dpm --holdout 0.2")]
+#[command(after_help = "Examples:\n  dpm3d train photos/labels.csv --class car -o car.dpm --holdout 0.2\n  \
+                        dpm3d train --cad bracket.stl --class bracket -o bracket.dpm")]
 pub struct Arguments {
     /// VOC folders, folders of images with VOC XML beside them, COCO JSON files or labels.csv files
-    #[arg(required = true)]
+    #[arg(required_unless_present = "cad")]
     data: Vec<PathBuf>,
     /// The class to learn, as the labels name it
     #[arg(long, value_name = "NAME")]
@@ -33,9 +35,17 @@ pub struct Arguments {
     /// Azimuth bins or, for methods without them, components [default: by the amount of data]
     #[arg(long, value_name = "N")]
     views: Option<usize>,
-    /// Parts in each component
-    #[arg(long, value_name = "N", default_value_t = Settings::PARTS)]
-    parts: usize,
+    /// Parts in each component [default: 8] or, with 3d, on the whole object [default: 12]
+    #[arg(long, value_name = "N")]
+    parts: Option<usize>,
+    /// A mesh of the class, or a folder of them; repeat it for several
+    #[arg(long, value_name = "MESH_OR_DIR")]
+    cad: Vec<PathBuf>,
+    #[command(flatten)]
+    orientation: Orientation,
+    /// Elevations, in degrees, that get views of their own [default: one row of views, rendered from about 10]
+    #[arg(long, value_name = "E,E...", value_delimiter = ',', allow_hyphen_values = true)]
+    elevations: Vec<f32>,
     /// Do not share weights between left and right: for classes that differ from their mirror image
     #[arg(long)]
     no_mirror: bool,
@@ -90,6 +100,7 @@ impl Arguments {
         (settings.method, settings.views, settings.parts) = (self.method, self.views, self.parts);
         (settings.mirror, settings.cost, settings.seed) = (!self.no_mirror, self.cost, self.seed);
         (settings.cache_bytes, settings.checkpoint) = (u64::from(self.cache) << 20, Some(self.checkpoint()));
+        settings.elevations.clone_from(&self.elevations);
         settings.validate()?;
         if self.output.is_dir() {
             return Err(Failure::Usage(format!("{} is a folder; name a model file", self.output.display())));
@@ -105,12 +116,18 @@ impl Arguments {
         }
         let held_out = self.holdout.map(|share| dataset.hold_out(&self.class, share, self.seed)).transpose()?;
         for folder in &self.negatives {
-            dataset
-                .images
-                .extend(data::images_in(folder)?.into_iter().map(|path| LabelledImage::new(path, Vec::new())));
+            let paths = data::images_in(folder)?;
+            if paths.is_empty() {
+                return Err(
+                    dpm3d::Error::UnusableData(format!("{}: the folder has no images", folder.display())).into()
+                );
+            }
+            dataset.images.extend(paths.into_iter().map(|path| LabelledImage::new(path, Vec::new())));
         }
+        let mesh_paths;
+        (mesh_paths, dataset.meshes) = self.orientation.load(&self.cad)?;
         let images = dataset.images.iter().chain(held_out.iter().flat_map(|held| &held.images));
-        protect_inputs([&self.output], self.data.iter().chain(images.map(|image| &image.path)))?;
+        protect_inputs([&self.output], self.data.iter().chain(&mesh_paths).chain(images.map(|image| &image.path)))?;
         Ok((dataset, held_out))
     }
 }

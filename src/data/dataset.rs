@@ -3,15 +3,18 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{coco, labels_csv, voc};
+use super::{Mesh, coco, labels_csv, voc};
 use crate::geometry::BoundingBox;
 use crate::{Error, Result};
 
-/// Images with their objects.
+/// Images with their objects, and CAD models.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Dataset {
     /// In the order of the label files.
     pub images: Vec<LabelledImage>,
+    /// Shapes of the class that is trained. Evaluation ignores them.
+    pub meshes: Vec<Mesh>,
 }
 
 /// One image and everything that is labelled in it.
@@ -58,6 +61,11 @@ pub struct ViewRange {
 }
 
 impl Dataset {
+    /// A data set without CAD models.
+    pub fn new(images: Vec<LabelledImage>) -> Self {
+        Self { images, meshes: Vec::new() }
+    }
+
     /// Reads a VOC folder, a folder of images with VOC XML beside them, a COCO JSON file or a `labels.csv`.
     /// Only a VOC folder has splits; the others ignore `split`.
     pub fn load(path: impl AsRef<Path>, split: &str) -> Result<Self> {
@@ -75,7 +83,7 @@ impl Dataset {
         if images.is_empty() {
             return Err(Error::content(path, "no labelled images were found"));
         }
-        Ok(Self { images })
+        Ok(Self::new(images))
     }
 
     /// Takes about `share` of the images out, and as much of those with `class`. Images that show one named object
@@ -103,7 +111,7 @@ impl Dataset {
             }
             held.extend(rng.choose_multiple(group, count));
         }
-        Ok(Self { images: self.images.extract_if(.., |image| held.contains(&unit(image))).collect() })
+        Ok(Self::new(self.images.extract_if(.., |image| held.contains(&unit(image))).collect()))
     }
 
     /// The class names, sorted.

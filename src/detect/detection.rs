@@ -25,19 +25,25 @@ pub struct Detection {
     /// Where its parts are.
     #[serde(default)]
     pub parts: Vec<DetectedPart>,
+    /// The projected corners of the object's 3D box, where the model has 3D parts. Bits 0, 1 and 2 of the index are
+    /// set on the side of positive X, Y and Z, so corners 0, 1, 4 and 5 are the front.
+    pub box3d: Option<[[f32; 2]; 8]>,
 }
 
 /// One part of a detection.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DetectedPart {
-    /// The part's number within its component.
+    /// With 3D parts, it names the same physical part in every view. Otherwise it holds within a component.
     pub id: u32,
     /// Its box, which may reach past the image.
     #[serde(rename = "box")]
     pub bounding_box: BoundingBox,
     /// Its place in the object frame, where the model has 3D parts.
     pub position: Option<[f32; 3]>,
+    /// Where its centre would be, had it not moved. It is not serialised.
+    #[serde(skip)]
+    pub anchor: [f32; 2],
 }
 
 /// One line of `dpm3d detect --format jsonl`.

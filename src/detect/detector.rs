@@ -8,8 +8,7 @@ use image::RgbImage;
 
 use super::{DetectOptions, Detection, suppression, viewpoint};
 use crate::dpm::{Hit, LoadedModel, PendingHits, Query, Searcher, Target};
-use crate::features::{Extractor, Lifetime, Request};
-use crate::geometry::BoundingBox;
+use crate::features::{Extractor, Lifetime, Request, Source};
 use crate::gpu::{Gpu, Recorder, StageTime};
 use crate::model::Model;
 use crate::{Error, Result};
@@ -109,18 +108,19 @@ impl Detector {
             let threshold =
                 options.threshold_for(&loaded.model) - if each_component { viewpoint::SCORE_RANGE } else { 0.0 };
             let queries = vec![Query { threshold, each_component, ..Query::default() }];
-            Target { model: loaded, levels: levels.clone(), queries }
+            Target { model: loaded, levels: levels.clone(), queries, with_maps: false }
         });
         let targets: Vec<Target> = targets.collect();
         let mut search = searcher.begin(recorder, &targets)?;
         let request = &groups[group].request;
-        extractor
-            .extract(recorder, image, request, Lifetime::Passing, |recorder, sheet| search.scan(recorder, &sheet))?;
+        extractor.extract(recorder, Source::Host(image), request, Lifetime::Passing, |recorder, sheet| {
+            search.scan(recorder, &sheet)
+        })?;
         search.finish(recorder)
     }
 
     fn finish(&mut self, image: &RgbImage, pending: Vec<PendingHits>) -> Result<Vec<Detection>> {
-        let frame = BoundingBox::of_image(image.dimensions().into());
+        let size = image.dimensions().into();
         let mut detections = Vec::new();
         for (group, mut pending) in pending.into_iter().enumerate() {
             let hits = loop {
@@ -133,7 +133,7 @@ impl Detector {
                 let model = &self.groups[group].models[hits[0].target].0.model;
                 let hits: Vec<&Hit> =
                     hits.iter().filter(|hit| self.options.allows(model, hit.component, hit.level)).collect();
-                detections.extend(suppression::detections(model, &hits, self.options.threshold_for(model), frame));
+                detections.extend(suppression::detections(model, &hits, self.options.threshold_for(model), size));
             }
         }
         detections.sort_by(|a, b| b.score.total_cmp(&a.score));

@@ -4,6 +4,8 @@ mod box_prediction;
 mod detection;
 mod detector;
 mod options;
+mod parts;
+mod pose;
 mod suppression;
 mod viewpoint;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{DetectedPart, Detection, box_prediction, viewpoint};
+use super::{Detection, box_prediction, parts, pose, viewpoint};
 use crate::dpm::Hit;
 use crate::geometry::BoundingBox;
 use crate::model::Model;
@@ -11,19 +11,22 @@ use crate::model::Model;
 const MAX_COVERED: f32 = 0.5;
 
 /// `hits` are best first. Those at or below `threshold` only inform the viewpoint.
-pub(super) fn detections(model: &Model, hits: &[&Hit], threshold: f32, frame: BoundingBox) -> Vec<Detection> {
-    let mut places = HashSet::new();
+pub(super) fn detections(model: &Model, hits: &[&Hit], threshold: f32, image_size: [u32; 2]) -> Vec<Detection> {
+    let (frame, mut places) = (BoundingBox::of_image(image_size), HashSet::new());
     let best =
         hits.iter().take_while(|hit| hit.score > threshold).filter(|hit| places.insert((hit.level, hit.position)));
     let windows = suppress(best.map(|&hit| (hit, hit.window(model))), frame);
     let boxes = windows.into_iter().map(|(hit, window)| (hit, box_prediction::predict(model, hit, window)));
     let describe = |(hit, bounding_box): (&Hit, BoundingBox)| {
-        let parts = model.components[hit.component].parts.iter().zip(hit.part_boxes(model));
-        let parts =
-            parts.map(|(part, bounding_box)| DetectedPart { id: part.id, bounding_box, position: part.position });
-        let (azimuth, elevation) = viewpoint::estimate(model, hit, hits);
+        let support = viewpoint::support(model, hit, hits);
+        let (azimuth, elevation) = viewpoint::estimate(model, hit, &support);
         let (class, score, component) = (model.class.clone(), hit.score, hit.component);
-        Detection { class, score, bounding_box, component, azimuth, elevation, parts: parts.collect() }
+        let parts = parts::locate(model, hit, &support);
+        let mut detection = Detection { class, score, bounding_box, component, azimuth, elevation, parts, box3d: None };
+        if let Some(shape) = &model.shape {
+            pose::refine(&mut detection, shape, image_size);
+        }
+        detection
     };
     suppress(boxes, frame).into_iter().map(describe).collect()
 }

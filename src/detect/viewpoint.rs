@@ -12,32 +12,34 @@ const NEIGHBOUR_DEGREES: f32 = 50.0;
 /// The IoU from which two windows are taken for one object.
 const SAME_OBJECT: f32 = 0.5;
 
-/// The azimuth and elevation of `best`. `hits` are best first.
-pub(super) fn estimate(model: &Model, best: &Hit, hits: &[&Hit]) -> (Option<f32>, Option<f32>) {
-    let own = &model.components[best.component];
-    let Some(own_azimuth) = own.azimuth else { return (None, own.elevation) };
+/// The hits that see the same object as `best` from nearly its view, best first, each with a weight up to 1.
+pub(super) fn support<'a>(model: &Model, best: &Hit, hits: &[&'a Hit]) -> Vec<(&'a Hit, f32)> {
+    let Some(own) = model.components[best.component].azimuth else { return Vec::new() };
     let window = best.window(model);
-    let mut weights = vec![0.0f32; model.components.len()];
-    let close =
-        hits.iter().skip_while(|hit| hit.score > best.score).take_while(|hit| hit.score > best.score - SCORE_RANGE);
-    for hit in close {
-        if weights[hit.component] == 0.0 && hit.window(model).iou(&window) >= SAME_OBJECT {
-            weights[hit.component] = 1.0 - (best.score - hit.score) / SCORE_RANGE;
-        }
-    }
-    // A view from straight ahead has a mirrored twin, and must not count twice.
-    for (index, component) in model.components.iter().enumerate() {
-        if let Some(twin) = component.mirror_of.filter(|&twin| model.components[twin].azimuth == component.azimuth) {
-            weights[twin] = std::mem::take(&mut weights[index]).max(weights[twin]);
-        }
-    }
-    let neighbours = || {
-        let views =
-            model.components.iter().zip(&weights).filter_map(|(c, &weight)| Some((c.azimuth?, c.elevation, weight)));
-        views.filter(|&(azimuth, ..)| azimuth_distance(azimuth, own_azimuth) <= NEIGHBOUR_DEGREES)
+    let from = |score: f32| hits.partition_point(|hit| hit.score > score);
+    let agrees = |hit: &&&Hit| {
+        model.components[hit.component]
+            .azimuth
+            .is_some_and(|azimuth| azimuth_distance(azimuth, own) <= NEIGHBOUR_DEGREES)
+            && hit.window(model).iou(&window) >= SAME_OBJECT
     };
-    let azimuth = mean_azimuth(neighbours().map(|(azimuth, _, weight)| (azimuth, weight)));
-    let elevations = neighbours().filter_map(|(_, elevation, weight)| Some((elevation? * weight, weight)));
+    let close = hits[from(best.score)..from(best.score - SCORE_RANGE)].iter().filter(agrees);
+    close.map(|&hit| (hit, 1.0 - (best.score - hit.score) / SCORE_RANGE)).collect()
+}
+
+/// The azimuth and elevation of `best`: the mean over the views in its support, each by its best hit.
+pub(super) fn estimate(model: &Model, best: &Hit, support: &[(&Hit, f32)]) -> (Option<f32>, Option<f32>) {
+    let mut views: Vec<(Option<f32>, Option<f32>, f32)> = Vec::new();
+    for &(hit, weight) in support {
+        let component = &model.components[hit.component];
+        // A view from straight ahead has a mirrored twin, and must not count twice.
+        if views.iter().all(|view| (view.0, view.1) != (component.azimuth, component.elevation)) {
+            views.push((component.azimuth, component.elevation, weight));
+        }
+    }
+    let azimuth = mean_azimuth(views.iter().filter_map(|&(azimuth, _, weight)| Some((azimuth?, weight))));
+    let elevations = views.iter().filter_map(|&(_, elevation, weight)| Some((elevation? * weight, weight)));
     let (sum, total) = elevations.fold((0.0, 0.0), |(sum, total), (value, weight)| (sum + value, total + weight));
-    (azimuth.or(own.azimuth), (total > 0.0).then(|| sum / total))
+    let own = &model.components[best.component];
+    (azimuth.or(own.azimuth), (total > 0.0).then(|| sum / total).or(own.elevation))
 }

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use glam::IVec2;
 
+use super::{PLACES, REACH};
 use crate::features::Pyramid;
 use crate::geometry::BoundingBox;
 use crate::model::Model;
@@ -19,6 +20,8 @@ pub(crate) struct Hit {
     pub position: IVec2,
     /// For each part, its anchor minus its placement.
     pub offsets: Vec<IVec2>,
+    /// If the target asked for them: each part's response less its cost, at every offset in turn.
+    pub part_maps: Vec<f32>,
     pub score: f32,
     /// The score with the query's adjustment.
     pub value: f32,
@@ -31,6 +34,12 @@ impl Hit {
     /// A window on the first sheet that no search found, for gathering its root's cells.
     pub fn root(component: usize, level: i32, position: IVec2, scan: usize) -> Self {
         Self { component, level, position, scan, ..Self::default() }
+    }
+
+    /// A part's response less its cost, were it placed at `offset`. The hit must have its maps.
+    pub fn part_value(&self, part: usize, offset: IVec2) -> f32 {
+        let place = REACH - offset;
+        self.part_maps[part * PLACES + (place.y * (2 * REACH + 1) + place.x) as usize]
     }
 
     /// The root's box in pixels, unclipped.

@@ -28,6 +28,8 @@ const STEP: i32 = TILE - PATCH + 1;
 const FREQUENCIES: u32 = 130;
 /// A part moves at most this many cells from its anchor, on each axis.
 pub(crate) const REACH: i32 = 4;
+/// The places within that reach.
+const PLACES: usize = ((2 * REACH + 1) * (2 * REACH + 1)) as usize;
 
 /// The most components and parts that are scored together. Their tables must fit a uniform binding.
 const CHUNK_COMPONENTS: usize = 64;
@@ -47,5 +49,16 @@ const CONSTANTS: &[(&str, u32)] = &[
 #[cfg(test)]
 pub(crate) fn kernels() -> Vec<crate::gpu::Kernel> {
     use {convolve::*, search::*};
-    vec![FORWARD, MULTIPLY, INVERSE, DISTANCE, SCORE, SELECT, SELECT.variant(1), PLACE, gather::GATHER]
+    vec![
+        FORWARD,
+        MULTIPLY,
+        INVERSE,
+        DISTANCE,
+        SCORE,
+        SELECT,
+        SELECT.variant(1),
+        PLACE,
+        PLACE.variant(1),
+        gather::GATHER,
+    ]
 }

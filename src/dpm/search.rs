@@ -9,7 +9,7 @@ use super::convolve::{Convolver, Plane, Spectra};
 use super::loaded::{Chunk, ComponentEntry, LoadedModel, PartEntry};
 use super::query::QueryEntry;
 use super::scan::{ScanPlan, ScanTask};
-use super::{CONSTANTS, Hit, Query, REACH};
+use super::{CONSTANTS, Hit, PLACES, Query, REACH};
 use crate::features::{Sheet, SheetLayout};
 use crate::gpu::{Binding, Download, Kernel, Layout, Recorder, Scratch, TaskList, shader_struct};
 use crate::{Error, Result};
@@ -17,7 +17,8 @@ use crate::{Error, Result};
 /// Words before the first hit, and before a hit's first part (see `hits.wgsl`).
 const LIST_HEADER: usize = 3;
 const HIT_HEADER: usize = size_of::<HitHeader>() / 4;
-const LEAST_CAPACITY: u32 = 2048;
+/// The least room for hits, in words.
+const LEAST_ROOM: usize = 1 << 15;
 
 shader_struct! {
     struct ChunkParameters {
@@ -69,6 +70,8 @@ pub(crate) struct Target<'a> {
     pub model: &'a LoadedModel,
     pub levels: Range<i32>,
     pub queries: Vec<Query>,
+    /// Whether hits come with their parts' maps. They are then 80 times as large.
+    pub with_maps: bool,
 }
 
 /// Keeps the search's working buffers between images.
@@ -82,8 +85,8 @@ pub(crate) struct Searcher {
     numbers: Scratch,
     best_values: Scratch,
     hits: Scratch,
-    /// Follows the number of hits in recent searches.
-    capacity: u32,
+    /// Follows the number of hits in recent searches, without maps and with them.
+    capacities: [u32; 2],
 }
 
 /// One chunk's passes on one sheet: what is needed to understand their hits.
@@ -115,6 +118,7 @@ struct ListShape {
     most: u32,
     /// Words in a hit.
     stride: usize,
+    with_maps: bool,
 }
 
 impl ListShape {
@@ -136,9 +140,12 @@ impl Searcher {
         let mut numbers = Vec::new();
         let all = targets.iter().flat_map(|target| &target.queries);
         let queries: Vec<QueryEntry> = all.map(|query| query.encode(&mut numbers)).collect();
-        let stride = HIT_HEADER + targets.iter().map(|target| target.model.most_parts()).max().unwrap_or(0);
+        let with_maps = targets.iter().any(|target| target.with_maps);
+        let parts = targets.iter().map(|target| target.model.most_parts()).max().unwrap_or(0);
+        let stride = HIT_HEADER + parts * part_words(with_maps);
         let most = ((gpu.tuning.buffer_bytes / 4).saturating_sub(LIST_HEADER as u64) / stride as u64) as u32;
-        let list = ListShape { capacity: self.capacity.max(LEAST_CAPACITY).min(most), most, stride };
+        let capacity = self.capacities[usize::from(with_maps)].max((LEAST_ROOM / stride) as u32).min(most);
+        let list = ListShape { capacity, most, stride, with_maps };
         let hits = self.hits.reserve(gpu, list.bytes())?;
         gpu.write(&hits, bytemuck::bytes_of(&[0, list.capacity, stride as u32]))?;
         let best_values = self.best_values.fill(gpu, &vec![0u32; queries.len()])?;
@@ -152,10 +159,14 @@ impl Searcher {
         let (count, hits) = download.read(|bytes| {
             let count: u32 = bytemuck::pod_read_unaligned(&bytes[..4]);
             let records = bytes[4 * LIST_HEADER..].chunks_exact(4 * list.stride).take(count as usize);
-            (count, (count <= list.capacity).then(|| records.map(|record| decode(record, &runs)).collect()))
+            (
+                count,
+                (count <= list.capacity).then(|| records.map(|record| decode(record, &runs, list.with_maps)).collect()),
+            )
         })?;
         Error::check_limit("windows above the threshold", count.into(), list.most.into())?;
-        self.capacity = (2 * count).max(self.capacity - self.capacity / 16);
+        let capacity = &mut self.capacities[usize::from(list.with_maps)];
+        *capacity = (2 * count).max(*capacity - *capacity / 16);
         let Some(hits): Option<Option<Vec<Hit>>> = hits else { return Ok(None) };
         let mut hits = hits.ok_or_else(|| Error::device("it returned a damaged list of windows"))?;
         hits.sort_unstable_by(Hit::rank);
@@ -163,13 +174,19 @@ impl Searcher {
     }
 }
 
-fn decode(record: &[u8], runs: &[Run]) -> Option<Hit> {
+/// A part's placement, and perhaps its map.
+fn part_words(with_maps: bool) -> usize {
+    1 + if with_maps { PLACES } else { 0 }
+}
+
+fn decode(record: &[u8], runs: &[Run], with_maps: bool) -> Option<Hit> {
     let (header, parts) = record.split_at(4 * HIT_HEADER);
     let header: HitHeader = bytemuck::pod_read_unaligned(header);
     let run = runs.get(header.run as usize)?;
     let (scan, part_count) = (*run.scans.get(header.task as usize)?, *run.part_counts.get(header.component as usize)?);
-    let offsets = parts.as_chunks().0.iter().take(part_count).map(|word| {
-        let (index, side) = (i32::from_ne_bytes(*word), 2 * REACH + 1);
+    let parts = parts.as_chunks().0.chunks(part_words(with_maps)).take(part_count);
+    let offsets = parts.clone().map(|words| {
+        let (index, side) = (i32::from_ne_bytes(words[0]), 2 * REACH + 1);
         REACH - IVec2::new(index % side, index / side)
     });
     Some(Hit {
@@ -179,6 +196,7 @@ fn decode(record: &[u8], runs: &[Run]) -> Option<Hit> {
         level: run.layout.regions[run.layout.scans[scan].roots].level.index,
         position: header.position,
         offsets: offsets.collect(),
+        part_maps: parts.flat_map(|words| &words[1..]).copied().map(f32::from_ne_bytes).collect(),
         score: header.score,
         value: header.value,
         sheet: run.sheet,
@@ -266,7 +284,12 @@ impl Search<'_> {
         let part_counts: Vec<usize> = chunk.components.iter().map(|c| (c.end_part - c.first_part) as usize).collect();
         let bindings = [Binding::array(&plan.tasks), parameters, components, parts, responses, hits];
         let most_parts = part_counts.iter().max().map_or(0, |&most| most as u32);
-        recorder.dispatch(&PLACE, self.list.capacity.div_ceil(gpu.tuning.lanes), most_parts, &bindings)?;
+        recorder.dispatch(
+            &PLACE.variant(self.list.with_maps.into()),
+            self.list.capacity.div_ceil(gpu.tuning.lanes),
+            most_parts,
+            &bindings,
+        )?;
 
         self.runs.push(Run {
             target: index,

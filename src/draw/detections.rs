@@ -4,6 +4,7 @@ use image::RgbImage;
 use plotters::prelude::*;
 
 use super::canvas::{FONT, colour, outline, paint};
+use super::layout::draw_box_3d;
 use crate::Result;
 use crate::detect::Detection;
 use crate::geometry::BoundingBox;
@@ -12,7 +13,7 @@ const BOX_COLOUR: RGBColor = RGBColor(255, 214, 0);
 /// Lines and text grow with photos that are larger than this.
 const BASE_SIDE: u32 = 800;
 
-/// Draws each detection's box, its label and its parts, which are coloured by id. The best ends up on top.
+/// Draws each detection's box, its label, its 3D box with a cross on the front, and its parts, coloured by id.
 pub fn draw_detections(image: &mut RgbImage, detections: &[Detection]) -> Result<()> {
     let (image_width, unit) = (image.width() as i32, image.width().max(image.height()).div_ceil(BASE_SIDE) as i32);
     let pixels = |b: BoundingBox| <[f32; 4]>::from(b).map(|edge| edge.round().clamp(-1e6, 1e6) as i32);
@@ -22,6 +23,9 @@ pub fn draw_detections(image: &mut RgbImage, detections: &[Detection]) -> Result
         }
         for detection in detections.iter().rev() {
             let edges = pixels(detection.bounding_box);
+            if let Some(corners) = detection.box3d {
+                draw_box_3d(canvas, corners, WHITE.stroke_width(unit as u32))?;
+            }
             outline(canvas, edges, 2 * unit, BOX_COLOUR)?;
             let azimuth = detection.azimuth.map(|azimuth| format!("  {azimuth:.0}°")).unwrap_or_default();
             let label = format!("{} {:.2}{azimuth}", detection.class, detection.score);

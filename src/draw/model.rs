@@ -1,10 +1,13 @@
 //! A picture of a model: for each component its root filter, its part filters and their deformation costs.
 
+use std::collections::BTreeMap;
+
 use glam::{IVec2, Vec2};
 use image::RgbImage;
 use plotters::prelude::*;
 
 use super::canvas::{Canvas, Drawn, FONT, colour, outline, paint_new};
+use super::layout::draw_layout;
 use crate::Result;
 use crate::geometry::Area;
 use crate::model::{Component, Filter, Model, Part};
@@ -13,18 +16,30 @@ use crate::model::{Component, Filter, Model, Part};
 const CELL: i32 = 16;
 const GAP: i32 = 14;
 const CAPTION: i32 = 26;
+/// The height of the picture of all 3D parts.
+const OVERVIEW: i32 = 360;
 /// The cost that is drawn white.
 const HIGH_COST: f32 = 0.6;
 
 /// One row for each component that does not mirror another. Strokes are the edges that a filter looks for.
+/// A model with 3D parts also gets their layout, from two sides and in each view.
 pub fn draw_model(model: &Model) -> Result<RgbImage> {
     model.validate()?;
     let rows = model.components.iter().enumerate().filter(|(index, c)| c.mirror_of.is_none_or(|twin| twin >= *index));
     let rows: Vec<(usize, &Component, Area)> = rows.map(|(index, c)| (index, c, extent(model, c))).collect();
     let panel = rows.iter().map(|(.., extent)| extent.size().x * CELL + GAP).max().unwrap_or(0).max(200);
     let height: i32 = rows.iter().map(|(.., extent)| extent.size().y * CELL + CAPTION + GAP).sum();
-    paint_new([(3 * panel + GAP) as u32, height as u32], |canvas| {
-        let mut top = 0;
+    let (columns, overview) = if model.shape.is_some() { (4, OVERVIEW) } else { (3, 0) };
+    paint_new([(columns * panel + GAP) as u32, (overview + height) as u32], |canvas| {
+        if let Some(shape) = &model.shape {
+            let parts: BTreeMap<u32, &Part> =
+                model.components.iter().flat_map(|c| &c.parts).map(|p| (p.id, p)).collect();
+            for (view, half) in [[40.0, 25.0], [130.0, 25.0]].into_iter().zip(0..) {
+                let area = Area::new(IVec2::new(2 * half * panel, 0), IVec2::new(2 * (half + 1) * panel, OVERVIEW));
+                draw_layout(canvas, shape, parts.values().copied(), view, area.grown(-GAP))?;
+            }
+        }
+        let mut top = overview;
         for &(index, component, extent) in &rows {
             let azimuth = component.azimuth.map(|azimuth| format!(", {azimuth:.0}°")).unwrap_or_default();
             let captions =
@@ -45,6 +60,12 @@ pub fn draw_model(model: &Model) -> Result<RgbImage> {
                 for corner in [origins[1] + offset, origins[2] + offset] {
                     outline(canvas, [corner.x, corner.y, corner.x + size.x, corner.y + size.y], 2, colour(part.id))?;
                 }
+            }
+            if let Some(shape) = &model.shape {
+                let corner = IVec2::new(GAP + 3 * panel, top + CAPTION);
+                let area = Area::new(corner, corner + IVec2::new(panel - GAP, extent.size().y * CELL));
+                let view = [component.azimuth, component.elevation].map(Option::unwrap_or_default);
+                draw_layout(canvas, shape, component.parts.iter(), view, area)?;
             }
             top += extent.size().y * CELL + CAPTION + GAP;
         }

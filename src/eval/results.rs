@@ -18,9 +18,8 @@ pub fn read_results(path: impl AsRef<Path>, dataset: &Dataset) -> Result<Vec<Opt
     }
     // For each image: its best line so far, and how much of the path that line shares.
     let mut lines: Vec<Option<(usize, ImageDetections)>> = vec![None; dataset.images.len()];
-    for (number, text) in (1..).zip(files::read_text(path)?.lines()).filter(|(_, text)| !text.trim().is_empty()) {
+    for (number, line) in files::read_json_lines::<ImageDetections>(path)? {
         let fail = |reason: String| Error::content(path, format!("line {number}: {reason}"));
-        let line: ImageDetections = serde_json::from_str(text).map_err(|error| fail(error.to_string()))?;
         let named = line.image.replace('\\', "/");
         let named = Path::new(&named);
         let shared = |index: usize| {

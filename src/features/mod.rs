@@ -29,6 +29,18 @@ pub(crate) fn kernels() -> Vec<crate::gpu::Kernel> {
     [resize::RESIZE, resize::RESIZE.variant(1), hog::GRADIENT, hog::NORMALISE].into_iter().chain(histograms).collect()
 }
 
+/// Where an image's pixels are.
+#[derive(Clone, Copy)]
+pub(crate) enum Source<'a> {
+    Host(&'a RgbImage),
+    /// RGB bytes on the GPU.
+    Drawn {
+        pixels: &'a wgpu::Buffer,
+        first_pixel: i32,
+        size: glam::IVec2,
+    },
+}
+
 /// Features on the GPU.
 #[derive(Clone)]
 pub(crate) struct Sheet {
@@ -54,7 +66,7 @@ pub(crate) struct Extractor {
 
 impl Extractor {
     /// The image's sheets, to be held.
-    pub fn keep(&mut self, recorder: &mut Recorder, image: &RgbImage, request: &Request) -> Result<Vec<Sheet>> {
+    pub fn keep(&mut self, recorder: &mut Recorder, image: Source, request: &Request) -> Result<Vec<Sheet>> {
         let mut sheets = Vec::new();
         self.extract(recorder, image, request, Lifetime::Kept, |_, sheet| {
             sheets.push(sheet);
@@ -67,18 +79,25 @@ impl Extractor {
     pub fn extract(
         &mut self,
         recorder: &mut Recorder,
-        image: &RgbImage,
+        image: Source,
         request: &Request,
         lifetime: Lifetime,
         mut consume: impl FnMut(&mut Recorder, Sheet) -> Result<()>,
     ) -> Result<()> {
-        crate::data::check_image_size(image.width(), image.height())?;
-        let pyramid = Pyramid::new(image.dimensions().into(), request.interval);
+        let size: [u32; 2] = match image {
+            Source::Host(pixels) => pixels.dimensions().into(),
+            Source::Drawn { size, .. } => size.as_uvec2().into(),
+        };
+        crate::data::check_image_size(size[0], size[1])?;
+        let pyramid = Pyramid::new(size, request.interval);
         let rounds = plan::plan(&pyramid, request, recorder.gpu.tuning.buffer_bytes)?;
         if rounds.is_empty() {
             return Ok(());
         }
-        let photo = self.resizer.upload(recorder, image)?;
+        let photo = match image {
+            Source::Host(pixels) => self.resizer.upload(recorder, pixels)?,
+            Source::Drawn { pixels, first_pixel, size } => resize::Photo::in_buffer(pixels, first_pixel, size),
+        };
         for round in rounds {
             let images = self.resizer.resize(recorder, &pyramid, &photo, &round.chains)?;
             for layout in round.sheets {

@@ -55,6 +55,13 @@ pub(crate) struct Photo {
     pages: Vec<wgpu::Buffer>,
 }
 
+impl Photo {
+    pub fn in_buffer(pixels: &wgpu::Buffer, first_pixel: i32, size: IVec2) -> Self {
+        let bands = vec![Band { rows: 0..size.y, page: 0, origin: first_pixel }];
+        Self { image: Image { size, bands }, pages: vec![pixels.clone()] }
+    }
+}
+
 /// Resized images, and the buffers that hold them.
 pub(crate) struct Images {
     pub images: BTreeMap<ImageId, Image>,

@@ -31,6 +31,15 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
     }
 }
 
+/// The values of a JSON Lines file, with their line numbers.
+pub(crate) fn read_json_lines<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Vec<(usize, T)>> {
+    let parse = |(number, line): (usize, &str)| match serde_json::from_str(line) {
+        Ok(value) => Ok((number, value)),
+        Err(error) => Err(Error::content(path, format!("line {number}: {error}"))),
+    };
+    (1..).zip(read_text(path)?.lines()).filter(|(_, line)| !line.trim().is_empty()).map(parse).collect()
+}
+
 /// Writes a file, and the folders above it, so that it holds either its old content or all of the new.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {

@@ -10,10 +10,11 @@ use minijinja::{Environment, UndefinedBehavior, context, syntax::SyntaxConfig};
 use super::{TaskList, Tuning};
 use crate::{Error, Result};
 
-const IMPORTS: [(&str, &str); 7] = [
+const IMPORTS: [(&str, &str); 8] = [
     ("grid", include_str!("../../shaders/shared/grid.wgsl")),
     ("tasks", include_str!("../../shaders/shared/tasks.wgsl")),
     ("pair", include_str!("../../shaders/shared/pair.wgsl")),
+    ("fragment", include_str!("../../shaders/shared/fragment.wgsl")),
     ("hits", include_str!("../../shaders/shared/hits.wgsl")),
     ("fft", include_str!("../../shaders/shared/fft.wgsl")),
     ("deformation", include_str!("../../shaders/shared/deformation.wgsl")),

@@ -7,7 +7,7 @@ mod voc_release;
 
 use std::collections::BTreeMap;
 
-use glam::{IVec2, UVec2};
+use glam::{IVec2, UVec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 pub use file::{BUILT_IN_MODELS, FORMAT_VERSION};
@@ -39,8 +39,28 @@ pub struct Model {
     pub filters: Vec<Filter>,
     /// The mixture's components.
     pub components: Vec<Component>,
+    /// The class's mean shape, in models with 3D parts.
+    pub shape: Option<Shape>,
     /// Where the model came from.
     pub provenance: BTreeMap<String, String>,
+}
+
+/// A shape in the object frame: +Z up, front towards -Y, origin at the centre of its box, diagonal 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shape {
+    /// The size of its box.
+    pub extent: [f32; 3],
+    /// Points on its convex hull, which give its 2D box in any view.
+    pub outline: Vec<[f32; 3]>,
+}
+
+impl Shape {
+    /// The corners of its box. Bits 0, 1 and 2 of the index are set on the side of positive X, Y and Z.
+    pub(crate) fn corners(&self) -> [Vec3; 8] {
+        std::array::from_fn(|index| {
+            Vec3::from([0, 1, 2].map(|axis| (index >> axis & 1) as f32 - 0.5)) * Vec3::from(self.extent)
+        })
+    }
 }
 
 /// One root filter with its parts.
@@ -93,6 +113,7 @@ impl Model {
             recall_threshold: -1.1,
             filters,
             components,
+            shape: None,
             provenance: BTreeMap::new(),
         }
     }

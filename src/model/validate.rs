@@ -10,6 +10,7 @@ pub const MAX_PARTS: usize = 64;
 /// The most cells on a side of a filter, or of the padding.
 pub const MAX_FILTER_SIDE: u32 = 48;
 const MAX_INTERVAL: u32 = 32;
+const MAX_OUTLINE: usize = 1024;
 /// Far above any trained weight, and low enough that no sum overflows.
 const MAX_MAGNITUDE: f32 = 1e6;
 
@@ -28,6 +29,10 @@ impl Model {
             within("the padding", padding as usize, 0, MAX_FILTER_SIDE as usize)?;
         }
         sane([self.threshold, self.recall_threshold])?;
+        if let Some(shape) = &self.shape {
+            within("the number of points in the outline", shape.outline.len(), 1, MAX_OUTLINE)?;
+            sane(shape.outline.iter().flatten().copied().chain(shape.extent))?;
+        }
         for (index, filter) in self.filters.iter().enumerate() {
             check_filter(filter).map_err(|reason| format!("filter {index}: {reason}"))?;
         }

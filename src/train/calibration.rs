@@ -26,7 +26,7 @@ pub(super) fn threshold(gpu: &Gpu, model: Model, unseen: &[&Scene]) -> Result<f3
     let mut detector = Detector::new(gpu, vec![model], DetectOptions::with_threshold(Threshold::Score(-1.0)))?;
     let results = detector.detect_stream(unseen.iter().map(|scene| scene.pixels()));
     let detections = results.map(|result| Ok(result?.1)).collect::<Result<Vec<_>>>()?;
-    let evaluation = eval::evaluate(&Dataset { images: unseen.iter().map(labelled).collect() }, &class, &detections)?;
+    let evaluation = eval::evaluate(&Dataset::new(unseen.iter().map(labelled).collect()), &class, &detections)?;
 
     let f_score =
         |&[recall, precision]: &[f64; 2]| recall * precision / (F_BETA * F_BETA * precision + recall).max(1e-9);

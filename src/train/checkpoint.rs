@@ -9,6 +9,7 @@ use super::Settings;
 use super::examples::Examples;
 use super::mixture::Mixture;
 use super::scene::Scene;
+use crate::data::Mesh;
 use crate::gpu::Gpu;
 use crate::{Error, Result, files};
 
@@ -23,14 +24,15 @@ pub(super) struct State {
     pub threshold: Option<f32>,
 }
 
-/// Stands for all that decides the model: the program, the adapter, the settings, the pixels and the labels.
-pub(super) fn fingerprint(gpu: &Gpu, settings: &Settings, scenes: &[Scene]) -> u64 {
+/// Stands for all that decides the model: the program, the adapter, the settings, the pixels, labels and meshes.
+pub(super) fn fingerprint(gpu: &Gpu, settings: &Settings, scenes: &[Scene], meshes: &[Mesh]) -> u64 {
     let mut hash = Xxh3::new();
     let run = serde_json::json!([env!("CARGO_PKG_VERSION"), gpu.adapter(), format!("{:?}", gpu.tuning()), settings]);
     hash.update(run.to_string().as_bytes());
     for scene in scenes {
         hash.update(format!("{:?}", (scene.hash, scene.size(), &scene.objects, &scene.ignored)).as_bytes());
     }
+    meshes.iter().for_each(|mesh| hash.update(bytemuck::cast_slice(&mesh.triangles)));
     hash.digest()
 }
 

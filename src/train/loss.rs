@@ -1,11 +1,12 @@
 //! The methods' losses, as queries for the search.
 
 use super::Method;
+use super::grid::{View, ViewGrid};
 use super::mixture::Mixture;
 use super::scene::Scene;
 use crate::data::{Object, ViewRange};
 use crate::dpm::{Adjustment, Query};
-use crate::geometry::{BoundingBox, azimuth_distance};
+use crate::geometry::BoundingBox;
 
 /// The IoU from which a window may stand for an object.
 pub(super) const TRUTH_OVERLAP: f32 = 0.65;
@@ -23,25 +24,24 @@ const VIEW_WEIGHT: f32 = 0.5;
 const MINING_MARGIN: f32 = 0.3;
 const BACKGROUND_MARGIN: f32 = 0.8;
 
-#[derive(Clone, Copy)]
-pub(super) struct Loss {
+pub(super) struct Loss<'a> {
     pub method: Method,
-    /// The width of an azimuth bin, in degrees.
-    pub bin_width: f32,
+    pub grid: &'a ViewGrid,
 }
 
-impl Loss {
+impl Loss<'_> {
     /// For each component: 0 if it may take the object, rising to 1 where its view is clearly wrong.
     fn view_errors(&self, mixture: &Mixture, object: &Object) -> Vec<f32> {
         let range = object.azimuth.map(|centre| ViewRange { centre, tolerance: 0.0 }).or(object.view_range);
-        let past_range = |component: usize| {
-            let pair = mixture.azimuth(component).zip(range);
-            pair.map_or(0.0, |(azimuth, range)| (azimuth_distance(azimuth, range.centre) - range.tolerance).max(0.0))
+        let bins_off = |[azimuth, elevation]: View| {
+            let degrees =
+                range.map_or(0.0, |range| self.grid.azimuth_distance(azimuth, range.centre) - range.tolerance);
+            degrees.max(0.0) / self.grid.bin_width() + self.grid.row_distance(elevation, object.elevation)
         };
-        let distances: Vec<f32> = (0..mixture.components()).map(past_range).collect();
+        let distances: Vec<f32> = (0..mixture.components()).map(|c| mixture.view(c).map_or(0.0, bins_off)).collect();
         let nearest = distances.iter().copied().fold(f32::MAX, f32::min);
         // An object on the edge of its bin is not punished for the neighbouring view.
-        distances.iter().map(|distance| ((distance - nearest - 1e-3) / self.bin_width).clamp(0.0, 1.0)).collect()
+        distances.iter().map(|distance| (distance - nearest - 1e-4).clamp(0.0, 1.0)).collect()
     }
 
     /// The latent positive: the best window on the object, by a component of its view or else by `borrower`.

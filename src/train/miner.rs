@@ -1,8 +1,11 @@
 //! Searches scenes for latent positives, rivals and hard negatives, with the detector's passes.
 
+use glam::Vec3;
+
 use super::examples::{Finding, Placement};
 use super::loss::Loss;
 use super::mixture::Mixture;
+use super::placement::place_jointly;
 use super::pyramids::Pyramids;
 use super::regression::BoxSample;
 use super::scene::Scene;
@@ -31,7 +34,9 @@ enum Role {
 
 pub(super) struct Miner<'a> {
     pub scenes: &'a [Scene],
-    pub loss: Loss,
+    pub loss: Loss<'a>,
+    /// For each mesh, its size relative to the mean shape. It is empty unless parts are placed in 3D.
+    pub stretches: Vec<Vec3>,
     /// Objects that also train a neighbouring view, with its component.
     pub loans: Vec<(ObjectId, usize)>,
     /// Leaves truncated objects out. Weak filters would give them a component of their own, with half of it unused.
@@ -48,15 +53,17 @@ impl Miner<'_> {
         let loaded = LoadedModel::new(&self.recorder.gpu, mixture.model(""))?;
         let model = &loaded.model;
         let pyramids = self.pyramids.get(&mut self.recorder, self.scenes, batch)?;
+        let in_3d = !self.stretches.is_empty() && model.components.iter().any(|component| !component.parts.is_empty());
         let mut searches = Vec::new();
         for (&scene, sheets) in batch.iter().zip(&pyramids) {
             let roles = self.roles(scene);
             let queries = roles.iter().map(|&role| self.query(mixture, scene, role)).collect();
-            let target = [Target { model: &loaded, levels: 0..i32::MAX, queries }];
+            let with_maps = in_3d && self.scenes[scene].rendering().is_some();
+            let target = [Target { model: &loaded, levels: 0..i32::MAX, queries, with_maps }];
             searches.push((self.search(&target, sheets)?, target, roles));
         }
 
-        let mut gathers = Vec::new();
+        let mut results = Vec::new();
         for ((&scene, sheets), (mut pending, target, roles)) in batch.iter().zip(&pyramids).zip(searches) {
             let hits = loop {
                 match self.searcher.collect(pending)? {
@@ -64,12 +71,18 @@ impl Miner<'_> {
                     None => pending = self.search(&target, sheets)?,
                 }
             };
-            let chosen = self.choose(mixture, model, &self.scenes[scene], &roles, &hits);
-            gathers.push((scene, self.gatherer.gather(&mut self.recorder, sheets, model, &chosen)?, chosen, roles));
+            results.push((scene, self.choose(mixture, model, &self.scenes[scene], &roles, &hits), roles));
+        }
+        if in_3d {
+            self.place_subjects(model, &mut results);
         }
 
+        let mut gathers = Vec::new();
+        for ((_, hits, _), sheets) in results.iter().zip(&pyramids) {
+            gathers.push(self.gatherer.gather(&mut self.recorder, sheets, model, hits)?);
+        }
         let mut findings = Vec::new();
-        for (scene, pending, hits, roles) in gathers {
+        for ((scene, hits, roles), pending) in results.into_iter().zip(gathers) {
             for (hit, cells) in hits.iter().zip(pending.wait()?) {
                 let vector = mixture.vector(hit, &cells);
                 findings.push(match roles[hit.query] {
@@ -86,6 +99,18 @@ impl Miner<'_> {
             }
         }
         Ok(findings)
+    }
+
+    /// Makes the truths in each subject's renderings agree on where its parts are. Photos keep their own placements.
+    fn place_subjects(&self, model: &Model, results: &mut [(usize, Vec<Hit>, Vec<Role>)]) {
+        for subject in results.chunk_by_mut(|a, b| self.scenes[a.0].shares_subject(&self.scenes[b.0])) {
+            let Some(first) = self.scenes[subject[0].0].rendering() else { continue };
+            let truths = subject.iter_mut().filter_map(|(scene, hits, roles)| {
+                let truth = hits.iter_mut().find(|hit| matches!(roles[hit.query], Role::Truth(_, None)))?;
+                Some((self.scenes[*scene].rendering()?.camera, truth))
+            });
+            place_jointly(model, self.stretches[first.mesh], &mut truths.collect::<Vec<_>>());
+        }
     }
 
     /// Each truth comes before its rivals.

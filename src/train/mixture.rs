@@ -29,14 +29,22 @@ impl Mixture {
         self.templates.len() << usize::from(self.mirror)
     }
 
+    /// The inverse of `source`.
+    pub fn component(&self, template: usize, mirrored: bool) -> usize {
+        if self.mirror { 2 * template + usize::from(mirrored) } else { template }
+    }
+
     /// A component's template, and whether the component is its twin.
     pub fn source(&self, component: usize) -> (usize, bool) {
         if self.mirror { (component / 2, component % 2 == 1) } else { (component, false) }
     }
 
-    pub fn azimuth(&self, component: usize) -> Option<f32> {
+    /// A component's azimuth and elevation.
+    pub fn view(&self, component: usize) -> Option<[f32; 2]> {
         let (template, mirrored) = self.source(component);
-        self.templates[template].azimuth.map(|azimuth| if mirrored { mirror_azimuth(azimuth) } else { azimuth })
+        self.templates[template]
+            .view
+            .map(|[azimuth, elevation]| [if mirrored { mirror_azimuth(azimuth) } else { azimuth }, elevation])
     }
 
     pub fn largest_root(&self) -> IVec2 {
@@ -60,7 +68,7 @@ impl Mixture {
             let mut component =
                 self.templates[template].component(&self.weights[template], first_filters[template], mirrored);
             component.mirror_of = mirrored.then(|| index - 1);
-            component.azimuth = self.azimuth(index);
+            component.azimuth = self.view(index).map(|[azimuth, _]| azimuth);
             component
         });
         Model { interval: INTERVAL, ..Model::new(class, filters, components.collect()) }

@@ -1,4 +1,4 @@
-//! Trains a model from labelled photos: the latent SVM of the original DPM, and the latent structured SVM of
+//! Trains a model from labelled photos and CAD models: the latent SVM of the original DPM, and the latent structured SVM of
 //! Pepik et al.
 //!
 //! ```no_run
@@ -11,24 +11,32 @@
 //! # Ok::<(), dpm3d::Error>(())
 //! ```
 
+mod benchmark;
 mod calibration;
 mod checkpoint;
+mod clutter;
 mod event;
 mod examples;
+mod grid;
 mod loss;
 mod miner;
 pub(crate) mod mixture;
 mod parts;
+mod parts_3d;
+pub(crate) mod placement;
 mod pyramids;
+mod recipe;
 mod regression;
 mod scene;
 mod schedule;
 mod settings;
+mod studio;
 pub(crate) mod template;
 mod trainer;
 mod views;
 mod warm_start;
 
+pub use benchmark::time_renderings;
 pub use event::Event;
 pub use settings::{Method, Settings};
 pub use trainer::train;

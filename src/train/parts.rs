@@ -11,13 +11,14 @@ pub(super) const PART_SIZE: IVec2 = IVec2::splat(6);
 /// The length of a new part's weights.
 const PART_NORM: f32 = 0.1;
 /// A cell counts this much less for each part that already covers it, so that spare parts spread out too.
-const COVERED: f32 = 0.1;
+pub(super) const COVERED: f32 = 0.1;
 const REPLACEMENT_ROUNDS: usize = 4;
 
 pub(super) fn add_parts(mixture: &mut Mixture, count: usize) {
     for (template, weights) in mixture.templates.iter_mut().zip(&mut mixture.weights) {
         let fine = doubled(&template.filters(weights)[0]);
-        let slots = place(&fine, count).into_iter().map(|anchor| Slot { anchor, size: PART_SIZE }).collect();
+        let slots =
+            place(&fine, count).into_iter().map(|anchor| Slot { anchor, size: PART_SIZE, body: None }).collect();
         attach(template, weights, &fine, slots);
     }
 }

@@ -8,12 +8,14 @@ use image::imageops::{self, FilterType};
 use rayon::prelude::*;
 
 use super::Event;
+use super::clutter::clutter;
+use super::studio::Rendering;
 use crate::data::{Dataset, LabelledImage, Object, read_image};
 use crate::geometry::BoundingBox;
 use crate::{Error, Result};
 
 /// The bounds on a root filter's area in pixels, as in the original DPM.
-const ROOT_AREAS: [f32; 2] = [3000.0, 5000.0];
+pub(super) const ROOT_AREAS: [f32; 2] = [3000.0, 5000.0];
 /// An object below this share of the root's area fits no window.
 const SMALLEST_SHARE: f32 = 0.65;
 /// Photos are shrunk to the first number of pixels, or to the second where small objects need it.
@@ -23,9 +25,16 @@ const CROP_MARGIN: f32 = 0.15;
 const FEWEST_OBJECTS: usize = 4;
 
 #[derive(Clone, Debug)]
+pub(super) enum Source {
+    Photo(PathBuf),
+    Clutter,
+    Rendering(Rendering),
+}
+
+#[derive(Clone, Debug)]
 pub(super) struct Scene {
-    pub path: PathBuf,
-    /// Of the decoded pixels, so that a checkpoint notices a changed photo.
+    source: Source,
+    /// A photo's is that of its pixels, so that a checkpoint notices a change. A generated scene's is its seed.
     pub hash: u64,
     /// The size that the photo is brought to, and the margin that is then added on each side.
     resized: UVec2,
@@ -47,7 +56,10 @@ pub(super) struct Scenes {
 impl Scenes {
     /// Reads every image once. What cannot be used is reported and left out.
     pub fn check(dataset: &Dataset, class: &str, report: &mut impl FnMut(Event)) -> Result<Self> {
-        dataset.require_class(class)?;
+        // With CAD models, photos may be there only as background, but then none of them has labels.
+        if dataset.meshes.is_empty() || !dataset.classes().is_empty() {
+            dataset.require_class(class)?;
+        }
         let read = |image: &LabelledImage| {
             read_image(&image.path).map(|pixels| (pixels.dimensions().into(), xxhash_rust::xxh3::xxh3_64(&pixels)))
         };
@@ -74,7 +86,7 @@ impl Scenes {
         let usable: usize = all.iter().map(|scene| scene.objects.len()).sum();
         let smallest = format!("under about {:.0} pixels a side", (root_area * SMALLEST_SHARE).sqrt() / zoom);
         let too_small = labelled - usable;
-        if usable < FEWEST_OBJECTS {
+        if usable < FEWEST_OBJECTS && dataset.meshes.is_empty() {
             return Err(Error::UnusableData(format!(
                 "training needs at least {FEWEST_OBJECTS} usable objects of \"{class}\", and the data has {usable} \
                  ({too_small} more are {smallest}; difficult ones and skipped images do not count)"
@@ -84,9 +96,24 @@ impl Scenes {
         }
         Ok(Self { all, root_area, enlarged })
     }
+
+    pub fn summary(&self) -> String {
+        let photos = || self.all.iter().filter(|scene| matches!(scene.source, Source::Photo(_)));
+        let objects = || photos().flat_map(|scene| &scene.objects);
+        let labelled = objects().filter(|object| object.azimuth.is_some()).count();
+        let real = format!("{} objects ({labelled} with an azimuth) in {} photos", objects().count(), photos().count());
+        match self.all.iter().filter_map(Scene::rendering).count() {
+            0 => real,
+            renderings => format!("{real}, and {renderings} renderings"),
+        }
+    }
 }
 
 impl Scene {
+    pub fn generated(source: Source, seed: u64, size: UVec2, objects: Vec<Object>) -> Self {
+        Self { source, hash: seed, resized: size, margin: UVec2::ZERO, objects, ignored: Vec::new() }
+    }
+
     fn new(
         image: &LabelledImage,
         class: &str,
@@ -129,7 +156,7 @@ impl Scene {
                 ignored.push(visible);
             }
         }
-        Ok(Self { path, hash, resized: size.into(), margin: UVec2::ZERO, objects, ignored })
+        Ok(Self { source: Source::Photo(path), hash, resized: size.into(), margin: UVec2::ZERO, objects, ignored })
     }
 
     /// Before `fit`: whether the image is one whole object and little else.
@@ -169,18 +196,29 @@ impl Scene {
         BoundingBox::of_image(self.size().into())
     }
 
-    /// A tight crop, whose surroundings are made up.
+    /// A tight crop or a rendering: one object, whose surroundings are made up.
     pub fn is_crop(&self) -> bool {
-        self.margin != UVec2::ZERO
+        self.margin != UVec2::ZERO || self.rendering().is_some()
     }
 
+    /// Nothing of the class is in it.
+    pub fn is_background(&self) -> bool {
+        self.objects.is_empty() && self.ignored.is_empty()
+    }
+
+    pub fn rendering(&self) -> Option<&Rendering> {
+        if let Source::Rendering(rendering) = &self.source { Some(rendering) } else { None }
+    }
+
+    pub fn shares_subject(&self, other: &Self) -> bool {
+        self.rendering().zip(other.rendering()).is_some_and(|(a, b)| a.subject == b.subject)
+    }
+
+    /// A rendering's pixels come from the studio instead.
     pub fn pixels(&self) -> Result<RgbImage> {
-        let photo = resized(read_image(&self.path)?, self.resized);
-        if !self.is_crop() {
-            return Ok(photo);
-        }
-        let corner = -self.margin.as_ivec2();
-        Ok(cut_out(&photo, corner, self.size()))
+        let Source::Photo(path) = &self.source else { return Ok(clutter(self.hash, self.size())) };
+        let photo = resized(read_image(path)?, self.resized);
+        Ok(if self.is_crop() { cut_out(&photo, -self.margin.as_ivec2(), self.size()) } else { photo })
     }
 }
 

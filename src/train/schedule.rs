@@ -19,6 +19,8 @@ pub(super) struct Round {
     pub has_parts: bool,
     /// The first round of a stage has no examples to start from. It searches everything before it updates.
     pub starts_stage: bool,
+    /// Truncated objects wait until the parts have had a round.
+    pub whole_only: bool,
     pub batches: Vec<Vec<usize>>,
 }
 
@@ -52,8 +54,10 @@ impl Schedule {
             // Crops hold no background to mine, so every second round is enough for them.
             visited.retain(|&index| !scenes[index].is_crop() || starts_stage || (count - number) % 2 == 1);
             visited.extend(rng.choose_multiple(background, wanted));
-            rng.shuffle(&mut visited);
-            Round { has_parts, starts_stage, batches: batches(scenes, visited) }
+            let mut units: Vec<&[usize]> = visited.chunk_by(|&a, &b| scenes[a].shares_subject(&scenes[b])).collect();
+            rng.shuffle(&mut units);
+            let whole_only = number <= root_rounds;
+            Round { has_parts, starts_stage, whole_only, batches: batches(scenes, &units) }
         };
         Self { rounds: (0..count).map(round).collect(), kept_back, calibration_round }
     }
@@ -71,19 +75,17 @@ fn effort(scene: &Scene) -> u64 {
     scene.size().as_u64vec2().element_product() + 20_000
 }
 
-fn batches(scenes: &[Scene], order: Vec<usize>) -> Vec<Vec<usize>> {
+/// A unit is a scene, or the renderings of one subject, and is never split.
+fn batches(scenes: &[Scene], units: &[&[usize]]) -> Vec<Vec<usize>> {
+    let total = |indices: &[usize]| indices.iter().map(|&index| effort(&scenes[index])).sum::<u64>();
     // Even a small data set gets several updates in a round.
-    let size = (order.iter().map(|&index| effort(&scenes[index])).sum::<u64>() / 6).min(BATCH_PIXELS);
-    let (mut batches, mut filled) = (Vec::<Vec<usize>>::new(), 0);
-    for index in order {
-        match batches.last_mut().filter(|_| filled < size) {
-            Some(batch) => batch.push(index),
-            None => {
-                batches.push(vec![index]);
-                filled = 0;
-            }
+    let size = (total(&units.concat()) / 6).min(BATCH_PIXELS);
+    let mut batches = Vec::<Vec<usize>>::new();
+    for unit in units {
+        match batches.last_mut().filter(|batch| total(batch) < size) {
+            Some(batch) => batch.extend(*unit),
+            None => batches.push(unit.to_vec()),
         }
-        filled += effort(&scenes[index]);
     }
     batches
 }

@@ -8,8 +8,9 @@ use crate::model::MAX_PARTS;
 use crate::{Error, Result};
 
 const MAX_VIEWS: usize = 72;
+const MAX_ELEVATIONS: usize = 7;
 
-/// The methods differ in their loss, and in how objects are assigned to components.
+/// The methods differ in their loss, in how objects are assigned to components, and in how parts are placed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -22,15 +23,19 @@ pub enum Method {
     Voc,
     /// A structured SVM that punishes poor overlap and wrong views; one component for each view
     VocVp,
+    /// Like voc-vp, with parts that are the same piece of the object in every view; it needs CAD models
+    #[value(name = "3d")]
+    #[serde(rename = "3d")]
+    ThreeD,
 }
 
 impl Method {
     pub(super) fn has_views(self) -> bool {
-        matches!(self, Self::HingeVp | Self::VocVp)
+        matches!(self, Self::HingeVp | Self::VocVp | Self::ThreeD)
     }
 
     pub(super) fn is_structured(self) -> bool {
-        matches!(self, Self::Voc | Self::VocVp)
+        matches!(self, Self::Voc | Self::VocVp | Self::ThreeD)
     }
 }
 
@@ -50,9 +55,12 @@ pub struct Settings {
     pub method: Option<Method>,
     /// Azimuth bins or, for methods without them, components. `None` goes by the amount of data.
     pub views: Option<usize>,
-    /// Parts in each component.
-    pub parts: usize,
+    /// Elevations, in degrees, that get views of their own. Empty gives one row of views, rendered from about 10.
+    pub elevations: Vec<f32>,
+    /// Parts in each component (8 by default) or, with the method 3d, on the whole object (12).
+    pub parts: Option<usize>,
     /// Whether the class looks alike in a mirror, so that left and right views share their weights.
+    /// CAD models that do not look so turn it off.
     pub mirror: bool,
     /// The SVM's C, summed over one component's objects. Higher fits the training photos more closely.
     pub cost: f32,
@@ -67,8 +75,6 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The default of `parts`.
-    pub const PARTS: usize = 8;
     /// The default of `cost`.
     pub const COST: f32 = 2.5;
     /// The default of `cache_bytes`.
@@ -80,7 +86,8 @@ impl Settings {
             class: class.into(),
             method: None,
             views: None,
-            parts: Self::PARTS,
+            elevations: Vec::new(),
+            parts: None,
             mirror: true,
             cost: Self::COST,
             seed: 0,
@@ -93,7 +100,9 @@ impl Settings {
     pub fn validate(&self) -> Result<()> {
         let problem = if self.views.is_some_and(|views| !(1..=MAX_VIEWS).contains(&views)) {
             format!("the number of views must be from 1 to {MAX_VIEWS}")
-        } else if self.parts > MAX_PARTS {
+        } else if self.elevations.len() > MAX_ELEVATIONS || !self.elevations.iter().all(|e| e.abs() <= 90.0) {
+            format!("there can be up to {MAX_ELEVATIONS} elevations, each from -90 to 90")
+        } else if self.parts > Some(MAX_PARTS) {
             format!("the number of parts must be at most {MAX_PARTS}")
         } else if !(0.01..=100.0).contains(&self.cost) {
             "the cost must be from 0.01 to 100".into()

@@ -3,7 +3,7 @@
 //! Its dense features are the root's cells and then each part's, less a typical cell, which makes the solver converge
 //! much faster. Its extra features are a constant, for the bias, and each part's four deformation terms.
 
-use glam::IVec2;
+use glam::{IVec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::features::FEATURE_STEPS;
@@ -32,8 +32,8 @@ pub(crate) struct Template {
     /// In cells.
     pub root: IVec2,
     pub parts: Vec<Slot>,
-    /// The view that the template is for, in methods that have views.
-    pub azimuth: Option<f32>,
+    /// The azimuth and elevation that the template is for, in methods that have views.
+    pub view: Option<[f32; 2]>,
 }
 
 /// Where a part rests, in part cells.
@@ -41,6 +41,16 @@ pub(crate) struct Template {
 pub(crate) struct Slot {
     pub anchor: IVec2,
     pub size: IVec2,
+    pub body: Option<Body>,
+}
+
+/// What a 3D part is, in every view.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Body {
+    pub id: u32,
+    /// The part that it looks like in a mirror: a left wheel's is the right one, and a central part's is itself.
+    pub mirror_id: u32,
+    pub position: Vec3,
 }
 
 impl Template {
@@ -101,7 +111,12 @@ impl Template {
                 anchor.x = 2 * self.root.x - anchor.x - slot.size.x;
                 deformation[1] = -deformation[1];
             }
-            Part::new(index as u32, FilterRef { index: first_filter + 1 + index, mirrored }, anchor.into(), deformation)
+            let id = slot.body.map_or(index as u32, |body| if mirrored { body.mirror_id } else { body.id });
+            let position = slot
+                .body
+                .map(|Body { position, .. }| if mirrored { position.with_x(0.0 - position.x) } else { position });
+            let filter = FilterRef { index: first_filter + 1 + index, mirrored };
+            Part { id, filter, anchor: anchor.into(), deformation, position: position.map(Into::into) }
         });
         Component::new(
             FilterRef { index: first_filter, mirrored },

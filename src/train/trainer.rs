@@ -8,14 +8,16 @@ use super::loss::Loss;
 use super::miner::Miner;
 use super::mixture::INTERVAL;
 use super::pyramids::Pyramids;
+use super::recipe::Recipe;
 use super::scene::Scenes;
 use super::schedule::{Round, Schedule};
-use super::views::{Design, Seed};
+use super::studio::{Studio, add_synthetic_scenes};
+use super::views::Design;
 use super::warm_start::WarmStart;
-use super::{Event, Settings, calibration, parts, regression};
-use crate::data::Dataset;
+use super::{Event, Method, Settings, calibration, parts, parts_3d, regression};
+use crate::data::{Dataset, Mesh};
 use crate::gpu::{Gpu, Recorder};
-use crate::model::Model;
+use crate::model::{Model, Shape};
 use crate::solver::Solution;
 use crate::{Error, Result, dpm};
 
@@ -30,22 +32,27 @@ const FINAL_GAP: f64 = 0.001;
 /// A checkpoint is left in place: remove it once the model is saved.
 pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl FnMut(Event)) -> Result<Model> {
     settings.validate()?;
-    let scenes = Scenes::check(dataset, &settings.class, &mut report)?;
-    if scenes.all.iter().all(|scene| scene.is_crop()) {
+    let mut scenes = Scenes::check(dataset, &settings.class, &mut report)?;
+    let (mut rng, meshes) = (Rng::with_seed(settings.seed), &dataset.meshes);
+    let recipe = Recipe::new(&scenes, meshes, settings, &mut report)?;
+    if !meshes.is_empty() {
+        add_synthetic_scenes(&mut scenes, meshes, &recipe.grid, &settings.class, &mut rng);
+    } else if scenes.all.iter().all(|scene| scene.is_crop()) {
         let reason =
             "every image is a tight crop, so there is no background to learn from; add photos without the class";
         return Err(Error::UnusableData(reason.into()));
     }
-    let mut rng = Rng::with_seed(settings.seed);
-    let schedule = Schedule::new(&scenes.all, settings.parts > 0, &mut rng);
-    let design = Design::new(&scenes, |index| !schedule.kept_back.contains(&index), settings, &mut report)?;
-    let mut trainer = Trainer::new(gpu, settings, &scenes, &schedule, &design, report);
-    let fingerprint = fingerprint(gpu, settings, &scenes.all);
+    let schedule = Schedule::new(&scenes.all, recipe.parts > 0, &mut rng);
+    let design = Design::new(&scenes, |index| !schedule.kept_back.contains(&index), &recipe, settings, &mut report)?;
+    let shape = (recipe.method == Method::ThreeD).then(|| parts_3d::mean_shape(meshes));
+    let plan = Plan { settings, meshes, scenes, recipe, schedule, design, shape };
+    let mut trainer = Trainer { miner: plan.miner(gpu)?, plan: &plan, report };
+    let fingerprint = fingerprint(gpu, settings, &plan.scenes.all, meshes);
     let mut state = match trainer.resume(fingerprint)? {
         Some(state) => state,
         None => trainer.warm_start(&mut rng)?,
     };
-    while state.rounds_done < schedule.rounds.len() {
+    while state.rounds_done < plan.schedule.rounds.len() {
         if let Some(path) = &settings.checkpoint {
             state.save(path, fingerprint)?;
         }
@@ -54,42 +61,43 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
     trainer.finish(&state)
 }
 
-struct Trainer<'a, R> {
+/// All that is fixed before the first round.
+struct Plan<'a> {
     settings: &'a Settings,
-    scenes: &'a Scenes,
-    schedule: &'a Schedule,
-    design: &'a Design,
-    miner: Miner<'a>,
-    report: R,
+    meshes: &'a [Mesh],
+    scenes: Scenes,
+    recipe: Recipe,
+    schedule: Schedule,
+    design: Design,
+    /// The meshes' mean, where parts are placed in 3D.
+    shape: Option<Shape>,
 }
 
-impl<'a, R: FnMut(Event)> Trainer<'a, R> {
-    fn new(
-        gpu: &Gpu,
-        settings: &'a Settings,
-        scenes: &'a Scenes,
-        schedule: &'a Schedule,
-        design: &'a Design,
-        report: R,
-    ) -> Self {
-        let loans = design.seeds.iter().enumerate().flat_map(|(template, seeds)| {
-            let component = move |seed: &Seed| {
-                (template << usize::from(settings.mirror)) + usize::from(seed.mirrored == Some(true))
-            };
-            seeds.iter().filter(|seed| seed.borrowed).map(move |seed| (seed.object, component(seed)))
+impl Plan<'_> {
+    fn miner(&self, gpu: &Gpu) -> Result<Miner<'_>> {
+        let mixture = &self.design.mixture;
+        let loans = self.design.seeds.iter().enumerate().flat_map(|(template, seeds)| {
+            let borrowed = seeds.iter().filter(|seed| seed.borrowed);
+            borrowed.map(move |seed| (seed.object, mixture.component(template, seed.mirrored == Some(true))))
         });
-        let request = dpm::request_for_any(INTERVAL, design.mixture.largest_root().max(parts::PART_SIZE));
-        let miner = Miner {
-            scenes: &scenes.all,
-            loss: Loss { method: design.method, bin_width: design.bin_width },
+        let stretches =
+            self.shape.iter().flat_map(|shape| self.meshes.iter().map(|mesh| parts_3d::stretch(mesh, shape)));
+        let request = dpm::request_for_any(INTERVAL, mixture.largest_root().max(parts::PART_SIZE));
+        Ok(Miner {
+            scenes: &self.scenes.all,
+            loss: Loss { method: self.recipe.method, grid: &self.recipe.grid },
+            stretches: stretches.collect(),
             loans: loans.collect(),
             whole_only: false,
-            pyramids: Pyramids::new(request, settings.cache_bytes),
+            pyramids: Pyramids::new(
+                Studio::new(gpu, self.meshes, &self.scenes.all)?,
+                request,
+                self.settings.cache_bytes,
+            ),
             recorder: Recorder::new(gpu),
             searcher: Default::default(),
             gatherer: Default::default(),
-        };
-        Self { settings, scenes, schedule, design, miner, report }
+        })
     }
 
     /// Each template's objects share a fixed amount, so that few photos are fitted as firmly as many. Roots alone
@@ -100,9 +108,17 @@ impl<'a, R: FnMut(Event)> Trainer<'a, R> {
         let share = if has_parts { super::tune("NP", 0.5) } else { super::tune("NR", 0.05) };
         Costs { object, background: object * share }
     }
+}
 
+struct Trainer<'a, R> {
+    plan: &'a Plan<'a>,
+    miner: Miner<'a>,
+    report: R,
+}
+
+impl<R: FnMut(Event)> Trainer<'_, R> {
     fn resume(&mut self, fingerprint: u64) -> Result<Option<State>> {
-        let Some(path) = self.settings.checkpoint.as_ref().filter(|path| path.exists()) else { return Ok(None) };
+        let Some(path) = self.plan.settings.checkpoint.as_ref().filter(|path| path.exists()) else { return Ok(None) };
         let state = State::load(path, fingerprint)?;
         (self.report)(Event::Note(match &state {
             Some(state) => format!("resuming from {} after round {}", path.display(), state.rounds_done),
@@ -112,29 +128,40 @@ impl<'a, R: FnMut(Event)> Trainer<'a, R> {
     }
 
     fn warm_start(&mut self, rng: &mut Rng) -> Result<State> {
-        let (scenes, mut mixture) = (&self.scenes.all, self.design.mixture.clone());
-        let usable: Vec<usize> = (0..scenes.len()).filter(|index| !self.schedule.kept_back.contains(index)).collect();
-        let costs = self.costs(false);
-        let (extractor, gatherer) = Default::default();
-        let mut start = WarmStart { scenes, recorder: &mut self.miner.recorder, extractor, gatherer };
-        start.run(&mut mixture, &self.design.seeds, &usable, costs, rng)?;
+        let (scenes, mut mixture) = (&self.plan.scenes.all, self.plan.design.mixture.clone());
+        let usable: Vec<usize> =
+            (0..scenes.len()).filter(|index| !self.plan.schedule.kept_back.contains(index)).collect();
+        let costs = self.plan.costs(false);
+        let Miner { recorder, pyramids, .. } = &mut self.miner;
+        let mut start = WarmStart { scenes, recorder, pyramids, gatherer: Default::default() };
+        start.run(&mut mixture, &self.plan.design.seeds, &usable, costs, rng)?;
         Ok(State { rounds_done: 0, mixture, examples: Examples::default(), threshold: None })
     }
 
     fn round(&mut self, state: &mut State) -> Result<()> {
-        let (number, rounds) = (state.rounds_done, &self.schedule.rounds);
+        let (number, rounds) = (state.rounds_done, &self.plan.schedule.rounds);
         let round = &rounds[number];
-        if number == self.schedule.calibration_round {
-            let unseen: Vec<_> = self.schedule.kept_back.iter().map(|&index| &self.scenes.all[index]).collect();
+        if number == self.plan.schedule.calibration_round {
+            let unseen: Vec<_> =
+                self.plan.schedule.kept_back.iter().map(|&index| &self.plan.scenes.all[index]).collect();
             state.threshold = Some(calibration::threshold(&self.miner.recorder.gpu, self.model(state), &unseen)?);
         }
         if round.starts_stage {
             state.examples = Examples::default();
-            if round.has_parts {
-                parts::add_parts(&mut state.mixture, self.settings.parts);
+            let (Plan { recipe, meshes, shape, .. }, Miner { pyramids, recorder, .. }) = (self.plan, &mut self.miner);
+            match shape {
+                _ if !round.has_parts => {}
+                Some(shape) => parts_3d::add_parts(
+                    &mut state.mixture,
+                    recipe.parts,
+                    (meshes, shape),
+                    &mut pyramids.studio,
+                    recorder,
+                )?,
+                None => parts::add_parts(&mut state.mixture, recipe.parts),
             }
         }
-        self.miner.whole_only = self.design.whole_first && (number as f32) < super::tune("WHOLE", 4.0);
+        self.miner.whole_only = self.plan.design.whole_first && round.whole_only;
         self.mine_round(state, round)?;
         let tolerance = if number + 1 == rounds.len() { FINAL_GAP } else { ROUND_GAP };
         let Solution { objective, gap } = state.examples.solve(&mut state.mixture.weights, tolerance);
@@ -156,9 +183,10 @@ impl<'a, R: FnMut(Event)> Trainer<'a, R> {
 
     /// While the GPU searches a batch, the solver digests the one before. The lag is fixed, so the result is too.
     fn mine_round(&mut self, state: &mut State, round: &Round) -> Result<()> {
-        let scenes = &self.scenes.all;
+        let scenes = &self.plan.scenes.all;
         let work = |rounds: &[Round]| -> f64 { rounds.iter().map(|r| r.work(scenes, &r.batches.concat())).sum() };
-        let (mut done, total) = (work(&self.schedule.rounds[..state.rounds_done]), work(&self.schedule.rounds));
+        let (mut done, total) =
+            (work(&self.plan.schedule.rounds[..state.rounds_done]), work(&self.plan.schedule.rounds));
         for (index, batch) in round.batches.iter().enumerate() {
             (self.report)(Event::Progress(done / total));
             let searched = state.mixture.clone();
@@ -170,7 +198,7 @@ impl<'a, R: FnMut(Event)> Trainer<'a, R> {
                 }
                 self.miner.mine(&searched, batch)
             })?;
-            findings.into_iter().for_each(|finding| state.examples.add(finding, self.costs(round.has_parts)));
+            findings.into_iter().for_each(|finding| state.examples.add(finding, self.plan.costs(round.has_parts)));
             done += round.work(scenes, batch);
         }
         Ok(())
@@ -178,21 +206,22 @@ impl<'a, R: FnMut(Event)> Trainer<'a, R> {
 
     /// The model for the scenes as they are, with the detector's interval.
     fn model(&self, state: &State) -> Model {
-        let trained = state.mixture.model(&self.settings.class);
+        let trained = state.mixture.model(&self.plan.settings.class);
         let mut model = Model::new(&trained.class, trained.filters, trained.components);
-        regression::describe_components(&mut model, &state.mixture, &state.examples, &self.scenes.all);
+        model.shape = self.plan.shape.clone();
+        regression::describe_components(&mut model, &state.mixture, &state.examples, &self.plan.scenes.all);
         model
     }
 
     fn finish(&mut self, state: &State) -> Result<Model> {
         let mut model = self.model(state);
-        model.extra_octave = self.scenes.enlarged;
+        model.extra_octave = self.plan.scenes.enlarged;
         model.threshold = state.threshold.unwrap_or(model.threshold);
-        let Settings { cost, seed, .. } = self.settings;
+        let Settings { cost, seed, .. } = self.plan.settings;
         let facts = [
             ("source", format!("dpm3d {}", env!("CARGO_PKG_VERSION"))),
-            ("method", format!("{}, cost {cost}, seed {seed}", self.design.method)),
-            ("trained on", format!("{} objects and {} images", state.examples.placements.len(), self.scenes.all.len())),
+            ("method", format!("{}, cost {cost}, seed {seed}", self.plan.recipe.method)),
+            ("trained on", self.plan.scenes.summary()),
             ("adapter", self.miner.recorder.gpu.adapter().to_string()),
         ];
         model.provenance = facts.map(|(key, value)| (key.into(), value)).into();

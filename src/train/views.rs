@@ -1,18 +1,17 @@
-//! Chooses the method and the templates, and which objects start each template off.
+//! Chooses the templates, and which objects start each of them off.
 
 use glam::{IVec2, Vec2};
 
+use super::grid::{View, ViewGrid};
 use super::mixture::Mixture;
+use super::recipe::Recipe;
 use super::scene::Scenes;
 use super::template::Template;
-use super::{Event, Method, Settings};
+use super::{Event, Settings};
 use crate::data::Object;
-use crate::geometry::{azimuth_bin, azimuth_distance, mirror_azimuth};
 use crate::model::CELL_SIZE;
 use crate::{Error, Result};
 
-/// The fewest azimuth labels for which a method with views is the default, and the number from which it has 16 views.
-const LABELS_FOR_VIEWS: [usize; 2] = [40, 300];
 /// By default, a component found by aspect ratio has at least this many objects.
 const OBJECTS_A_TEMPLATE: usize = 20;
 /// A view with fewer objects borrows the nearest ones, from at most `BORROWING_DEGREES` past its bin.
@@ -34,12 +33,9 @@ pub(super) struct Seed {
 }
 
 pub(super) struct Design {
-    pub method: Method,
     pub mixture: Mixture,
     /// For each template.
     pub seeds: Vec<Vec<Seed>>,
-    /// The width of an azimuth bin, in degrees.
-    pub bin_width: f32,
     /// There are enough whole objects to start without the truncated ones.
     pub whole_first: bool,
 }
@@ -49,6 +45,7 @@ impl Design {
     pub fn new(
         scenes: &Scenes,
         included: impl Fn(usize) -> bool,
+        Recipe { method, grid, .. }: &Recipe,
         settings: &Settings,
         report: &mut impl FnMut(Event),
     ) -> Result<Self> {
@@ -59,44 +56,31 @@ impl Design {
         let whole_first = 3 * objects.iter().filter(|(_, object)| !object.truncated).count() >= objects.len();
         let count = objects.len();
         objects.retain(|(_, object)| !(whole_first && object.truncated));
-        let labelled = scenes.all.iter().flat_map(|scene| &scene.objects).filter(|o| o.azimuth.is_some()).count();
-        let method =
-            settings.method.unwrap_or(if labelled >= LABELS_FOR_VIEWS[0] { Method::VocVp } else { Method::Voc });
-        let sides = 1 + usize::from(settings.mirror);
-
-        let (groups, bin_width) = if method.has_views() {
-            let views = settings.views.unwrap_or(if labelled >= LABELS_FOR_VIEWS[1] { 16 } else { 8 });
-            (by_view(&objects, views, settings.mirror, report), 360.0 / views as f32)
+        let groups = if method.has_views() {
+            by_view(&objects, grid, report)
         } else {
-            let usual = (count / OBJECTS_A_TEMPLATE).clamp(1, 3);
-            (by_aspect(&objects, settings.views.map_or(usual, |views| views.div_ceil(sides)), settings.mirror), 360.0)
+            let (usual, sides) = ((count / OBJECTS_A_TEMPLATE).clamp(1, 3), 1 + usize::from(grid.mirror));
+            by_aspect(&objects, settings.views.map_or(usual, |views| views.div_ceil(sides)), grid.mirror)
         };
         if groups.is_empty() {
             let reason = format!("the method {method} needs azimuth labels, and no usable object has one; try voc");
             return Err(Error::UnusableData(reason));
         }
-        let template = |(azimuth, seeds): &Group| {
+        let template = |(view, seeds): &Group| {
             let objects = seeds.iter().map(|seed| &scenes.all[seed.object.0].objects[seed.object.1]);
-            Template { root: root_size(objects.collect(), scenes.root_area), parts: Vec::new(), azimuth: *azimuth }
+            Template { root: root_size(objects.collect(), scenes.root_area), parts: Vec::new(), view: *view }
         };
-        let mixture = Mixture::new(groups.iter().map(template).collect(), settings.mirror);
-        let usable: usize = scenes.all.iter().map(|scene| scene.objects.len()).sum();
+        let mixture = Mixture::new(groups.iter().map(template).collect(), grid.mirror);
         report(Event::Note(format!(
-            "method {method} with {} components, on {usable} objects ({labelled} with an azimuth) and {} images",
+            "method {method} with {} components, on {}",
             mixture.components(),
-            scenes.all.len()
+            scenes.summary()
         )));
-        Ok(Self {
-            method,
-            mixture,
-            seeds: groups.into_iter().map(|(_, seeds)| seeds).collect(),
-            bin_width,
-            whole_first,
-        })
+        Ok(Self { mixture, seeds: groups.into_iter().map(|(_, seeds)| seeds).collect(), whole_first })
     }
 }
 
-type Group = (Option<f32>, Vec<Seed>);
+type Group = (Option<View>, Vec<Seed>);
 
 fn aspect(object: &Object) -> f32 {
     object.bounding_box.height() / object.bounding_box.width()
@@ -113,25 +97,29 @@ fn by_aspect(objects: &[(ObjectId, &Object)], templates: usize, mirror: bool) ->
     (0..templates).map(|index| (None, group(index).iter().map(seed).collect())).collect()
 }
 
-/// One group for each azimuth bin or, with mirroring, for each bin from 0 to 180 degrees.
-fn by_view(objects: &[(ObjectId, &Object)], views: usize, mirror: bool, report: &mut impl FnMut(Event)) -> Vec<Group> {
-    let width = 360.0 / views as f32;
-    let (mut groups, mut empty) = (Vec::new(), Vec::new());
-    for bin in 0..if mirror { views / 2 + 1 } else { views } {
-        let centre = bin as f32 * width;
-        let candidates = objects.iter().filter_map(|&(id, object)| {
-            let mirrored = mirror && object.azimuth? > 180.0;
-            let azimuth = if mirrored { mirror_azimuth(object.azimuth?) } else { object.azimuth? };
-            let seed = Seed { object: id, mirrored: Some(mirrored), borrowed: azimuth_bin(azimuth, views) != bin };
-            Some((azimuth_distance(azimuth, centre), seed))
+/// One group for each of the grid's views that has objects near it.
+fn by_view(objects: &[(ObjectId, &Object)], grid: &ViewGrid, report: &mut impl FnMut(Event)) -> Vec<Group> {
+    let (mut groups, mut empty, reach) = (Vec::new(), Vec::new(), grid.bin_width() / 2.0);
+    for view @ [centre, row] in grid.views() {
+        let in_row = objects.iter().filter(|(_, object)| grid.is_nearest_row(row, object.elevation));
+        let candidates = in_row.filter_map(|&(id, object)| {
+            let [plain, flipped] =
+                [object.azimuth?, -object.azimuth?].map(|azimuth| grid.azimuth_distance(azimuth, centre));
+            // Seen from straight ahead, both ways fit alike. Objects are then turned to one side.
+            let is_tie = (plain - flipped).abs() < 1e-2;
+            let mirrored = grid.mirror && if is_tie { object.azimuth? > 180.0 } else { flipped < plain };
+            let distance = if mirrored { flipped } else { plain };
+            Some((distance, Seed { object: id, mirrored: Some(mirrored), borrowed: distance > reach }))
         });
         let mut nearest: Vec<(f32, Seed)> =
-            candidates.filter(|(distance, _)| *distance <= width / 2.0 + BORROWING_DEGREES).collect();
+            candidates.filter(|(distance, _)| *distance <= reach + BORROWING_DEGREES).collect();
         nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
         let seeds = nearest.iter().enumerate().filter(|(rank, (_, seed))| !seed.borrowed || *rank < FEWEST_IN_VIEW);
         match seeds.map(|(_, (_, seed))| *seed).collect::<Vec<Seed>>() {
-            seeds if seeds.is_empty() => empty.push(format!("{centre:.0}")),
-            seeds => groups.push((Some(centre), seeds)),
+            seeds if seeds.is_empty() => {
+                empty.push(if grid.has_rows() { format!("{centre:.0} at {row:.0}") } else { format!("{centre:.0}") })
+            }
+            seeds => groups.push((Some(view), seeds)),
         }
     }
     if !empty.is_empty() && !groups.is_empty() {

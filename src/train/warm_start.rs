@@ -9,17 +9,19 @@ use rayon::prelude::*;
 
 use super::examples::{Costs, Examples, Finding};
 use super::mixture::Mixture;
+use super::pyramids::Pyramids;
 use super::scene::{Scene, cut_out, resized};
 use super::views::Seed;
 use crate::Result;
 use crate::dpm::{Gatherer, Hit};
-use crate::features::{Extractor, Request};
+use crate::features::{Request, Source};
 use crate::geometry::BoundingBox;
 use crate::gpu::Recorder;
 use crate::model::CELL_SIZE;
 use crate::solver::Vector;
 
 const MOST_SEEDS: usize = 200;
+const DECODED_TOGETHER: usize = 32;
 const BACKGROUND_SCENES: usize = 60;
 /// Random windows for each template from each of those scenes.
 const WINDOWS: usize = 12;
@@ -28,7 +30,7 @@ const TOLERANCE: f64 = 0.05;
 pub(super) struct WarmStart<'a> {
     pub scenes: &'a [Scene],
     pub recorder: &'a mut Recorder,
-    pub extractor: Extractor,
+    pub pyramids: &'a mut Pyramids,
     pub gatherer: Gatherer,
 }
 
@@ -51,10 +53,10 @@ impl WarmStart<'_> {
                 examples.add(Finding::Truth((seed.object, Some(template)), vector, None), cost);
             }
         }
-        // Photos without the class come first, and tight crops last.
-        let mut order = usable.to_vec();
+        // Photos without the class come first.
+        let mut order: Vec<usize> = usable.iter().copied().filter(|&index| !self.scenes[index].is_crop()).collect();
         rng.shuffle(&mut order);
-        order.sort_by_key(|&index| (self.scenes[index].is_crop(), !self.scenes[index].objects.is_empty()));
+        order.sort_by_key(|&index| !self.scenes[index].objects.is_empty());
         for &scene in order.iter().take(BACKGROUND_SCENES) {
             self.background(mixture, scene, rng)?.into_iter().for_each(|finding| examples.add(finding, cost));
         }
@@ -65,21 +67,25 @@ impl WarmStart<'_> {
     /// Each seed's features as it is, and in a mirror.
     fn warped(&mut self, mixture: &Mixture, index: usize, seeds: &[Seed]) -> Result<Vec<[Vector; 2]>> {
         let template = &mixture.templates[index];
-        let warp = |Seed { object: (scene, object), .. }: &Seed| -> Result<RgbImage> {
-            let (scene, cells) = (&self.scenes[*scene], template.root.as_vec2());
-            let object = scene.objects[*object].bounding_box;
+        let scenes = self.scenes;
+        let warp = |(Seed { object: (scene, object), .. }, pixels): (&Seed, RgbImage)| {
+            let (object, cells) = (scenes[*scene].objects[*object].bounding_box, template.root.as_vec2());
             // Features need one more cell on each side.
             let area = object.grown((Vec2::new(object.width(), object.height()) / cells).into());
             let (corner, size) = (Vec2::new(area.x1, area.y1), Vec2::new(area.width(), area.height()));
-            let patch = cut_out(&scene.pixels()?, corner.round().as_ivec2(), size.round().as_uvec2());
-            Ok(resized(patch, (template.root + 2).as_uvec2() * CELL_SIZE))
+            let patch = cut_out(&pixels, corner.round().as_ivec2(), size.round().as_uvec2());
+            resized(patch, (template.root + 2).as_uvec2() * CELL_SIZE)
         };
-        let patches: Vec<RgbImage> = seeds.par_iter().map(warp).collect::<Result<_>>()?;
+        let mut patches: Vec<RgbImage> = Vec::new();
+        for seeds in seeds.chunks(DECODED_TOGETHER) {
+            let indices: Vec<usize> = seeds.iter().map(|seed| seed.object.0).collect();
+            patches.par_extend(seeds.par_iter().zip(self.pyramids.pixels(self.recorder, scenes, &indices)?).map(warp));
+        }
         let (model, request) = (mixture.model(""), Request::features_only(1, 0..1));
-        let hit = [Hit::root(index << usize::from(mixture.mirror), 0, IVec2::ONE, 0)];
+        let hit = [Hit::root(mixture.component(index, false), 0, IVec2::ONE, 0)];
         let mut pending = Vec::new();
         for patch in &patches {
-            let sheets = self.extractor.keep(self.recorder, patch, &request)?;
+            let sheets = self.pyramids.extractor.keep(self.recorder, Source::Host(patch), &request)?;
             pending.push(self.gatherer.gather(self.recorder, &sheets, &model, &hit)?);
         }
         let vectors =
@@ -90,7 +96,7 @@ impl WarmStart<'_> {
     fn background(&mut self, mixture: &Mixture, index: usize, rng: &mut Rng) -> Result<Vec<Finding>> {
         let (scene, model) = (&self.scenes[index], mixture.model(""));
         let request = Request::features_only(model.interval, 0..i32::MAX);
-        let sheets = self.extractor.keep(self.recorder, &scene.pixels()?, &request)?;
+        let sheets = self.pyramids.extractor.keep(self.recorder, Source::Host(&scene.pixels()?), &request)?;
         let Some(layout) = sheets.first().map(|sheet| &sheet.layout) else { return Ok(Vec::new()) };
         let objects: Vec<BoundingBox> =
             scene.objects.iter().map(|o| o.bounding_box).chain(scene.ignored.clone()).collect();
@@ -99,7 +105,7 @@ impl WarmStart<'_> {
             let (template, scan) = (draw / WINDOWS, rng.usize(..layout.scans.len()));
             let (region, root) = (&layout.regions[layout.scans[scan].roots], mixture.templates[template].root);
             let corner = [0, 1].map(|axis| rng.i32(region.area.min[axis]..region.area.max[axis]) - root[axis] / 2);
-            let hit = Hit::root(template << usize::from(mixture.mirror), region.level.index, corner.into(), scan);
+            let hit = Hit::root(mixture.component(template, false), region.level.index, corner.into(), scan);
             if objects.iter().all(|object| object.iou(&hit.window(&model)) < 0.3) {
                 hits.insert((index, hit.component, hit.level, corner), hit);
             }

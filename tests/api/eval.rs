@@ -22,7 +22,7 @@ fn a_worked_example_gives_its_figures() {
         detection.azimuth = Some(azimuth);
         detection
     });
-    let dataset = Dataset { images: vec![LabelledImage::new("a.jpg", objects)] };
+    let dataset = Dataset::new(vec![LabelledImage::new("a.jpg", objects)]);
     let scores = evaluate(&dataset, "car", &[detections.collect()]).unwrap();
 
     assert_eq!((scores.objects, scores.recall, scores.top1), (4, 75.0, 100.0));
@@ -38,7 +38,7 @@ fn a_worked_example_gives_its_figures() {
 #[test]
 fn results_find_their_images_by_folder_where_names_repeat() {
     let dataset =
-        Dataset { images: ["x/a/1.jpg", "x/b/1.jpg", "x/b/2.jpg"].map(|path| LabelledImage::new(path, vec![])).into() };
+        Dataset::new(["x/a/1.jpg", "x/b/1.jpg", "x/b/2.jpg"].map(|path| LabelledImage::new(path, vec![])).into());
     let file = tempfile::NamedTempFile::new().unwrap();
     let read = |names: &[&str]| {
         let lines = names.iter().map(|name| format!("{{\"image\": \"{name}\", \"detections\": []}}\n"));

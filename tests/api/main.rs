@@ -1,9 +1,11 @@
 //! The library and the command, as users call them.
 
+mod cad;
 mod cli;
 mod data;
 mod detector;
 mod eval;
+mod meshes;
 mod models;
 mod reference;
 #[path = "../support/mod.rs"]

@@ -7,6 +7,7 @@ use crate::support::{cases, random_model};
 fn fixture() -> Model {
     let mut model = random_model(11, 2, 2, 2);
     model.provenance.insert("source".into(), "tests".into());
+    model.shape = Some(dpm3d::model::Shape { extent: [0.4, 0.8, 0.3], outline: vec![[0.2, -0.4, 0.15]] });
     let component = &mut model.components[0];
     (component.azimuth, component.elevation, component.mirror_of) = (Some(45.0), Some(10.0), Some(1));
     component.box_regression = Some([0.1, 0.2, 0.3, 0.4].map(|weight| vec![weight; 7]));

@@ -19,7 +19,7 @@ fn arrows(seed: u64, images: u64) -> (TempDir, Dataset) {
 
 fn settings(method: Method) -> Settings {
     let mut settings = Settings::new("arrow");
-    (settings.method, settings.parts) = (Some(method), 2);
+    (settings.method, settings.parts) = (Some(method), Some(2));
     settings
 }
 
@@ -82,7 +82,7 @@ fn data_that_cannot_train_gives_the_reason() {
         other => panic!("{other:?}"),
     };
     assert!(reason(&dataset, &Settings::new("car")).ends_with("it has: arrow"));
-    assert!(reason(&Dataset { images: dataset.images[..2].to_vec() }, &Settings::new("arrow")).contains("at least 4"));
+    assert!(reason(&Dataset::new(dataset.images[..2].to_vec()), &Settings::new("arrow")).contains("at least 4"));
     let mut unlabelled = dataset;
     unlabelled.images.iter_mut().flat_map(|image| &mut image.objects).for_each(|object| object.azimuth = None);
     assert!(reason(&unlabelled, &settings(Method::HingeVp)).contains("needs azimuth labels"));

@@ -2,6 +2,7 @@
 
 mod features;
 mod layouts;
+mod rendering;
 mod search;
 #[path = "../support/mod.rs"]
 pub(crate) mod support;
@@ -11,7 +12,7 @@ use std::collections::BTreeMap;
 
 use image::RgbImage;
 
-use crate::features::{Extractor, FEATURE_STEPS, Request, Sheet};
+use crate::features::{Extractor, FEATURE_STEPS, Request, Sheet, Source};
 use crate::gpu::{Gpu, Recorder, Tuning};
 use support::oracle::{Features, Grid};
 
@@ -26,7 +27,7 @@ fn download<T: bytemuck::Pod>(recorder: &mut Recorder, buffer: &wgpu::Buffer) ->
 }
 
 pub(crate) fn sheets(recorder: &mut Recorder, image: &RgbImage, request: &Request) -> Vec<Sheet> {
-    Extractor::default().keep(recorder, image, request).unwrap()
+    Extractor::default().keep(recorder, Source::Host(image), request).unwrap()
 }
 
 /// The sheets' levels, put together from their regions.

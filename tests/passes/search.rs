@@ -32,10 +32,14 @@ pub struct Searched {
 
 impl Searched {
     pub fn new(gpu: &Gpu, model: &Model, image: &RgbImage, queries: Vec<Query>) -> Self {
+        Self::with_maps(gpu, model, image, queries, false)
+    }
+
+    pub fn with_maps(gpu: &Gpu, model: &Model, image: &RgbImage, queries: Vec<Query>, with_maps: bool) -> Self {
         let (mut recorder, loaded) = (Recorder::new(gpu), LoadedModel::new(gpu, model.clone()).unwrap());
         let sheets = sheets(&mut recorder, image, &loaded.request(model.finest_level()..99));
         let (mut searcher, targets) =
-            (Searcher::default(), [Target { model: &loaded, levels: model.finest_level()..99, queries }]);
+            (Searcher::default(), [Target { model: &loaded, levels: model.finest_level()..99, queries, with_maps }]);
         let hits = loop {
             let mut search = searcher.begin(&mut recorder, &targets).unwrap();
             sheets.iter().for_each(|sheet| search.scan(&mut recorder, sheet).unwrap());

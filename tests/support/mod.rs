@@ -4,6 +4,7 @@
 
 pub mod arrows;
 pub mod oracle;
+pub mod shapes;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;

@@ -1,0 +1,41 @@
+//! The Object File Format, as text.
+
+use glam::Vec3;
+
+use super::formats::{Parsed, Triangles, add_face};
+
+pub(super) fn parse(text: &str) -> Parsed<Triangles> {
+    let stripped = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+    let mut lines = stripped.zip(1..).filter(|(line, _)| !line.is_empty());
+    let mut next = || lines.next().ok_or("the OFF file is cut off");
+    // Letters before "OFF" announce colours and normals. ModelNet has the counts right behind it, with no space.
+    let (first, number) = next()?;
+    let counts = match first.split_once("OFF").ok_or("the file does not start with OFF")?.1 {
+        "" => next()?,
+        rest => (rest, number),
+    };
+    let [vertex_count, face_count]: [usize; 2] = leading(counts)?;
+
+    let vertices = (0..vertex_count).map(|_| Ok(Vec3::from_array(leading(next()?)?))).collect::<Parsed<Vec<Vec3>>>()?;
+    let mut triangles = Triangles::default();
+    for _ in 0..face_count {
+        let line = next()?;
+        let [corners]: [usize; 1] = leading(line)?;
+        add_face(&mut triangles, &vertices, numbers(line, corners.saturating_add(1))?.into_iter().skip(1))?;
+    }
+    Ok(triangles)
+}
+
+/// The first numbers on a line. Colours may follow them.
+fn numbers<T: std::str::FromStr>((line, number): (&str, usize), count: usize) -> Parsed<Vec<T>> {
+    let values: Vec<T> = line.split_whitespace().take(count).map_while(|word| word.parse().ok()).collect();
+    if values.len() == count {
+        Ok(values)
+    } else {
+        Err(format!("line {number} should start with {count} numbers").into())
+    }
+}
+
+fn leading<T: std::str::FromStr + Copy, const N: usize>(line: (&str, usize)) -> Parsed<[T; N]> {
+    Ok(numbers(line, N)?[..].try_into()?)
+}

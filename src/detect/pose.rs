@@ -1,0 +1,32 @@
+//! What a model with 3D parts adds to a detection: a fitted viewpoint, and the object's 3D box.
+
+use glam::{UVec2, Vec2, Vec3};
+
+use super::Detection;
+use crate::geometry::{Sighting, fit_pose, wrap_azimuth};
+use crate::model::Shape;
+
+impl Detection {
+    /// `None` without a viewpoint and 3D parts.
+    pub(crate) fn sighting(&self, image_size: [u32; 2]) -> Option<Sighting> {
+        let parts =
+            self.parts.iter().map(|part| Some((Vec3::from(part.position?), Vec2::from(part.bounding_box.centre()))));
+        Some(Sighting {
+            image_size: UVec2::from(image_size).as_vec2(),
+            bounding_box: self.bounding_box,
+            azimuth: self.azimuth?,
+            elevation: self.elevation?,
+            parts: parts.collect::<Option<_>>()?,
+            part_size: self.parts.first()?.bounding_box.longer_side(),
+        })
+    }
+}
+
+pub(super) fn refine(detection: &mut Detection, shape: &Shape, image_size: [u32; 2]) {
+    let Some(sighting) = detection.sighting(image_size) else { return };
+    let pose = fit_pose(&shape.outline, &[sighting]);
+    let (camera, eye) = (pose.cameras[0], pose.cameras[0].position());
+    detection.azimuth = Some(wrap_azimuth(eye.x.atan2(-eye.y).to_degrees()));
+    detection.elevation = Some(eye.z.atan2(eye.truncate().length()).to_degrees());
+    detection.box3d = Some(shape.corners().map(|corner| camera.project(corner * pose.stretch).into()));
+}

@@ -1,0 +1,106 @@
+//! Ultra-wide-baseline matching: the geometry between two photos of one object, from its 3D parts.
+
+use glam::Mat3;
+use serde::Serialize;
+
+use crate::detect::Detection;
+use crate::geometry::fit_pose;
+use crate::model::Model;
+use crate::{Error, Result};
+
+/// A detection that spans its photo is preferred to a tiny one by this much score.
+const SIZE_BONUS: f32 = 1.0;
+
+/// What was detected in one photo.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Photo {
+    /// Its `[width, height]`.
+    pub size: [u32; 2],
+    /// By a model with 3D parts.
+    pub detections: Vec<Detection>,
+}
+
+/// How two photos relate. Matrices are row by row.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PairGeometry {
+    /// F with `x_b' F x_a = 0`, for points `[x, y, 1]` in pixels.
+    pub fundamental: Option<[[f32; 3]; 3]>,
+    /// From camera A's frame to camera B's. Both have x to the right, y down and z ahead.
+    pub rotation: Option<[[f32; 3]; 3]>,
+    /// The parts that both photos show.
+    pub matches: Vec<PartMatch>,
+    /// Why there is no `fundamental`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// One part's centre in both photos.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PartMatch {
+    /// The part.
+    pub id: u32,
+    /// In photo A.
+    pub a: [f32; 2],
+    /// In photo B.
+    pub b: [f32; 2],
+}
+
+impl Photo {
+    /// The detection that the photo is taken to be of: a sure and large one.
+    pub fn subject(&self) -> Option<&Detection> {
+        let side = self.size[0].max(self.size[1]) as f32;
+        let prominence =
+            |detection: &Detection| detection.score + SIZE_BONUS * detection.bounding_box.longer_side() / side;
+        self.detections.iter().max_by(|a, b| prominence(a).total_cmp(&prominence(b)))
+    }
+
+    /// Puts every part back on its anchor, which leaves only what the box and the viewpoint tell.
+    pub fn freeze_parts(&mut self) {
+        for part in self.detections.iter_mut().flat_map(|detection| &mut detection.parts) {
+            let [x, y] = part.bounding_box.centre();
+            part.bounding_box = part.bounding_box.shifted([part.anchor[0] - x, part.anchor[1] - y]);
+        }
+    }
+}
+
+/// Matches photos with one model.
+pub struct Matcher {
+    outline: Vec<[f32; 3]>,
+    class: String,
+}
+
+impl Matcher {
+    /// Fails unless the model has 3D parts.
+    pub fn new(model: &Model) -> Result<Self> {
+        let missing =
+            || Error::InvalidSetting("matching needs a model with 3D parts: train one with the method 3d".into());
+        Ok(Self { outline: model.shape.as_ref().ok_or_else(missing)?.outline.clone(), class: model.class.clone() })
+    }
+
+    /// Fits both cameras and the object's shape at once, so it needs no part that both photos show.
+    pub fn relate(&self, a: &Photo, b: &Photo) -> PairGeometry {
+        let failed = |reason: String| PairGeometry { reason: Some(reason), ..Default::default() };
+        let [first, second] =
+            [a, b].map(|photo| photo.subject().and_then(|found| Some((found, found.sighting(photo.size)?))));
+        let ((in_a, sighting_a), (in_b, sighting_b)) = match (first, second) {
+            (Some(first), Some(second)) => (first, second),
+            (None, _) => return failed(format!("no {} was found in photo a", self.class)),
+            (_, None) => return failed(format!("no {} was found in photo b", self.class)),
+        };
+        let cameras = fit_pose(&self.outline, &[sighting_a, sighting_b]).cameras;
+        let rows = |matrix: Mat3| matrix.transpose().to_cols_array_2d();
+        let matches = in_a.parts.iter().filter_map(|part| {
+            let other = in_b.parts.iter().find(|other| other.id == part.id)?;
+            Some(PartMatch { id: part.id, a: part.bounding_box.centre(), b: other.bounding_box.centre() })
+        });
+        let fundamental = cameras[0].fundamental(&cameras[1]).map(rows);
+        PairGeometry {
+            fundamental,
+            rotation: Some(rows(cameras[1].rotation * cameras[0].rotation.transpose())),
+            matches: matches.collect(),
+            reason: fundamental.is_none().then(|| "both photos were taken from one place".into()),
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Times the way from meshes to pyramids, as training takes it.
+
+use std::time::{Duration, Instant};
+
+use super::grid::ViewGrid;
+use super::mixture::INTERVAL;
+use super::pyramids::Pyramids;
+use super::scene::{ROOT_AREAS, Scenes};
+use super::studio::{Studio, add_synthetic_scenes};
+use crate::data::Mesh;
+use crate::gpu::{Gpu, Recorder};
+use crate::{Result, dpm};
+
+const VIEWS: usize = 36;
+
+/// Renders each mesh from 36 azimuths over generated clutter, several times if there are few, and computes the HOG
+/// pyramids. It gives the number of renderings and their time, with shaders compiled and meshes uploaded beforehand.
+pub fn time_renderings(gpu: &Gpu, meshes: &[Mesh]) -> Result<(usize, Duration)> {
+    if meshes.is_empty() {
+        return Ok((0, Duration::ZERO));
+    }
+    let mut scenes = Scenes { all: Vec::new(), root_area: ROOT_AREAS[0], enlarged: false };
+    let grid = ViewGrid::new(VIEWS, vec![10.0], false, 360.0);
+    add_synthetic_scenes(&mut scenes, meshes, &grid, "", &mut fastrand::Rng::with_seed(0));
+    let (scenes, request) = (scenes.all, dpm::request_for_any(INTERVAL, glam::IVec2::splat(12)));
+    let (mut pyramids, mut recorder) =
+        (Pyramids::new(Studio::new(gpu, meshes, &scenes)?, request, 0), Recorder::new(gpu));
+    let mut run = |indices: &[usize]| {
+        let mut last = None;
+        for batch in indices.chunks(VIEWS) {
+            last = pyramids.get(&mut recorder, &scenes, batch)?.concat().pop();
+        }
+        last.map_or(Ok(()), |sheet| recorder.download(&sheet.cells, 4)?.read(|_| ()))
+    };
+    let renderings: Vec<usize> = (0..scenes.len()).filter(|&index| scenes[index].rendering().is_some()).collect();
+    run(&renderings[..VIEWS])?;
+    let start = Instant::now();
+    run(&renderings)?;
+    Ok((renderings.len(), start.elapsed()))
+}

@@ -1,0 +1,78 @@
+//! The views that get a template each: azimuth bins at one or more elevations, less those that symmetry makes alike.
+
+use fastrand::Rng;
+
+use crate::geometry::{azimuth_distance, wrap_azimuth};
+
+/// The height of an elevation bin in degrees, where there is only one.
+const SINGLE_ROW: f32 = 20.0;
+
+/// An azimuth and an elevation, in degrees.
+pub(super) type View = [f32; 2];
+
+#[derive(Clone, Debug)]
+pub(super) struct ViewGrid {
+    pub mirror: bool,
+    /// How often the object looks the same in a full turn. It is 0 for a round one.
+    order: f32,
+    /// Azimuth bins before the object looks the same again.
+    bins: usize,
+    /// Sorted.
+    elevations: Vec<f32>,
+}
+
+impl ViewGrid {
+    /// `views` counts bins in a full turn, and `period` is the object's in degrees.
+    pub fn new(views: usize, mut elevations: Vec<f32>, mirror: bool, period: f32) -> Self {
+        elevations.sort_by(f32::total_cmp);
+        elevations.dedup();
+        let bins = ((views as f32 * period / 360.0).round() as usize).max(1);
+        Self { mirror, order: if period > 0.0 { 360.0 / period } else { 0.0 }, bins, elevations }
+    }
+
+    /// In degrees.
+    pub fn bin_width(&self) -> f32 {
+        360.0 / self.order.max(1.0) / self.bins as f32
+    }
+
+    pub fn has_rows(&self) -> bool {
+        self.elevations.len() > 1
+    }
+
+    fn row_height(&self) -> f32 {
+        match self.elevations[..] {
+            [lowest, .., highest] => (highest - lowest) / (self.elevations.len() - 1) as f32,
+            _ => SINGLE_ROW,
+        }
+    }
+
+    /// With mirroring, only those on one side.
+    pub fn views(&self) -> Vec<View> {
+        let bins = 0..if self.mirror { self.bins / 2 + 1 } else { self.bins };
+        self.elevations
+            .iter()
+            .flat_map(|&elevation| bins.clone().map(move |bin| [bin as f32 * self.bin_width(), elevation]))
+            .collect()
+    }
+
+    /// Anywhere in the view's bin.
+    pub fn jittered(&self, [azimuth, elevation]: View, rng: &mut Rng) -> View {
+        let elevation = elevation + self.row_height() * (rng.f32() - 0.5);
+        [wrap_azimuth(azimuth + self.bin_width() * (rng.f32() - 0.5)), elevation.clamp(-90.0, 90.0)]
+    }
+
+    /// In degrees, to the nearest azimuth that looks like `b`.
+    pub fn azimuth_distance(&self, a: f32, b: f32) -> f32 {
+        azimuth_distance(a * self.order, b * self.order) / self.order.max(1.0)
+    }
+
+    /// In bins. It is 0 where there is one row, or no label.
+    pub fn row_distance(&self, row: f32, elevation: Option<f32>) -> f32 {
+        elevation.filter(|_| self.has_rows()).map_or(0.0, |elevation| (elevation - row).abs() / self.row_height())
+    }
+
+    /// Whether `row` is the nearest one to the elevation. Without a label, every row is.
+    pub fn is_nearest_row(&self, row: f32, elevation: Option<f32>) -> bool {
+        self.elevations.iter().all(|&other| self.row_distance(other, elevation) >= self.row_distance(row, elevation))
+    }
+}

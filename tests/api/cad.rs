@@ -1,0 +1,139 @@
+//! Training from meshes, 3D parts and matching.
+
+use dpm3d::data::{Dataset, Mesh, read_image, write_image};
+use dpm3d::geometry::{azimuth_distance, mirror_azimuth};
+use dpm3d::image::RgbImage;
+use dpm3d::render::{Look, Placed, Renderer, View};
+use dpm3d::train::{Event, Settings, train};
+use dpm3d::{BoundingBox, DetectOptions, Detector, Model};
+use serde_json::Value;
+
+use crate::cli::run;
+use crate::support::{gpu, random_image, shapes};
+
+fn photograph(mesh: &Mesh, azimuth: f32, elevation: f32) -> (RgbImage, Placed) {
+    let (mut image, mut look) = (random_image(azimuth as u64, 280, 210), Look::varied(5));
+    look.lines = 0.8;
+    let place = BoundingBox::new(60.0, 40.0, 220.0, 170.0);
+    let placed = Renderer::new(&gpu(), mesh)
+        .unwrap()
+        .render_onto(&mut image, &View::new(azimuth, elevation), &look, place)
+        .unwrap();
+    (image, placed)
+}
+
+fn project(placed: &Placed, [x, y, z]: [f32; 3]) -> [f32; 2] {
+    let [u, v, w] = placed.projection.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3]);
+    [u / w, v / w]
+}
+
+fn train_on(mesh: &Mesh, views: usize, elevations: &[f32]) -> (Model, String) {
+    let (mut dataset, mut settings, mut notes) = (Dataset::default(), Settings::new("thing"), String::new());
+    dataset.meshes.push(mesh.clone());
+    (settings.views, settings.parts, settings.elevations) = (Some(views), Some(8), elevations.into());
+    let model = train(&gpu(), &dataset, &settings, |event| {
+        notes.extend(if let Event::Note(note) = event { Some(note) } else { None })
+    });
+    (model.unwrap(), notes)
+}
+
+/// A left part in one view is the right one in the mirrored view, with the same weights.
+fn assert_mirror_consistent(model: &Model) {
+    let mut places = std::collections::HashMap::new();
+    for part in model.components.iter().flat_map(|component| &component.parts) {
+        assert_eq!(*places.entry(part.id).or_insert(part.position.unwrap()), part.position.unwrap());
+    }
+    for twin in model.components.iter().filter(|component| component.mirror_of.is_some()) {
+        let other = &model.components[twin.mirror_of.unwrap()];
+        assert_eq!(twin.azimuth, other.azimuth.map(mirror_azimuth));
+        for (a, b) in twin.parts.iter().zip(&other.parts) {
+            let [x, y, z] = a.position.unwrap();
+            assert!(b.position == Some([-x, y, z]) && a.filter.index == b.filter.index && (a.id == b.id) == (x == 0.0));
+        }
+    }
+    let side_of = |azimuth: f32| {
+        let view = model.components.iter().find(|component| component.azimuth == Some(azimuth)).unwrap();
+        view.parts.iter().map(|part| part.position.unwrap()[0]).sum::<f32>()
+    };
+    assert!(side_of(90.0) > 0.0 && side_of(270.0) < 0.0, "a view keeps the parts on its own side");
+}
+
+#[test]
+fn one_mesh_trains_a_3d_model_whose_parts_hold_across_views_and_match_photos() {
+    let mesh = shapes::lorry();
+    let (model, notes) = train_on(&mesh, 8, &[]);
+    assert!(notes.contains("method 3d") && notes.contains("left and right alike"), "{notes}");
+    assert_mirror_consistent(&model);
+
+    let mut detector = Detector::new(&gpu(), vec![model.clone()], DetectOptions::default()).unwrap();
+    let mut errors = Vec::new();
+    for azimuth in [38.0, 322.0, 85.0, 275.0, 140.0, 220.0] {
+        let (image, placed) = photograph(&mesh, azimuth, 12.0);
+        let found = detector.detect(&image).unwrap().swap_remove(0);
+        assert!(found.bounding_box.iou(&placed.bounding_box) > 0.6 && found.box3d.is_some());
+        assert!(azimuth_distance(found.azimuth.unwrap(), azimuth) < 12.0, "{azimuth}: {found:?}");
+        errors.extend(found.parts.iter().map(|part| {
+            let ([x, y], [true_x, true_y]) = (part.bounding_box.centre(), project(&placed, part.position.unwrap()));
+            (x - true_x).hypot(y - true_y) / placed.bounding_box.width().hypot(placed.bounding_box.height())
+        }));
+    }
+    errors.sort_by(f32::total_cmp);
+    assert!(errors[errors.len() / 2] < 0.04, "{errors:?}");
+
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, [(a, in_a), (b, in_b)]) =
+        (folder.path(), [50.0, 215.0].map(|azimuth| photograph(&mesh, azimuth, 12.0)));
+    model.save(folder.join("m.dpm")).unwrap();
+    for (name, image) in [("a", a), ("b", b), ("empty", RgbImage::new(99, 99))] {
+        write_image(folder.join(format!("set/{name}.png")), &image).unwrap();
+    }
+    let pairs = ["b", "empty", "gone"].map(|name| format!("{{\"a\": \"a.png\", \"b\": \"{name}.png\"}}\n"));
+    std::fs::write(folder.join("set/pairs.jsonl"), pairs.concat()).unwrap();
+    let (status, out, _) = run(folder, "match --pairs set/pairs.jsonl --model m.dpm --draw out");
+    let lines: Vec<Value> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(status == 1 && lines[1]["reason"] == "no thing was found in photo b" && lines[2]["fundamental"].is_null());
+    let [f, rotation]: [[[f32; 3]; 3]; 2] =
+        ["fundamental", "rotation"].map(|key| serde_json::from_value(lines[0][key].clone()).unwrap());
+    for point in [[0.2, -0.3, 0.2], [-0.2, 0.35, -0.2], [0.0; 3]] {
+        let ([xa, ya], [xb, yb]) = (project(&in_a, point), project(&in_b, point));
+        let line = f.map(|row| row[0] * xa + row[1] * ya + row[2]);
+        assert!((line[0] * xb + line[1] * yb + line[2]).abs() / line[0].hypot(line[1]) < 10.0);
+    }
+    let turned = ((rotation[0][0] + rotation[1][1] + rotation[2][2] - 1.0) / 2.0).acos().to_degrees();
+    assert!((turned - 165.0).abs() < 15.0, "{turned}");
+    assert_eq!(read_image(folder.join("out/1-a-b.match.jpg")).unwrap().width(), 560);
+    assert!(dpm3d::draw::draw_model(&model).is_ok());
+}
+
+#[test]
+fn a_handed_part_is_not_mirrored_and_a_round_one_gets_a_view_for_each_elevation() {
+    let (model, _) = train_on(&Mesh::from_triangles(shapes::bracket()).unwrap(), 3, &[25.0]);
+    assert!(model.components.len() == 3 && model.components.iter().all(|c| c.mirror_of.is_none() && !c.root.mirrored));
+
+    let mesh = Mesh::from_triangles(shapes::prism(48)).unwrap();
+    let (model, notes) = train_on(&mesh, 16, &[15.0, 45.0]);
+    assert!(notes.contains("round") && model.components.len() == 4, "{notes}");
+    let mut detector = Detector::new(&gpu(), vec![model], DetectOptions::default()).unwrap();
+    for elevation in [15.0, 45.0] {
+        let found = detector.detect(&photograph(&mesh, 123.0, elevation).0).unwrap();
+        assert!((found[0].elevation.unwrap() - elevation).abs() < 12.0, "{:?}", found[0]);
+    }
+}
+
+#[test]
+fn the_built_in_models_have_3d_parts_and_find_the_sample_scenes_cars() {
+    for name in dpm3d::model::BUILT_IN_MODELS {
+        let model = Model::built_in(name).unwrap();
+        assert!(model.class == name && model.shape.is_some() && model.to_bytes().unwrap().len() < 2_000_000);
+    }
+    assert_mirror_consistent(&Model::built_in("car").unwrap());
+    let (status, out, _) = run(env!("CARGO_MANIFEST_DIR").as_ref(), "detect assets/sample.jpg --format jsonl");
+    let found = serde_json::from_str::<dpm3d::detect::ImageDetections>(&out).unwrap().detections;
+    assert!(status == 0 && found.len() == 3 && found.iter().all(|detection| detection.class == "car"), "{found:?}");
+    for azimuth in [275.0, 140.0, 322.0] {
+        assert!(
+            found.iter().any(|detection| azimuth_distance(detection.azimuth.unwrap(), azimuth) < 12.0),
+            "{azimuth}"
+        );
+    }
+}

@@ -1,0 +1,161 @@
+use dpm3d::data::{Axes, Axis, Mesh, Symmetry, meshes_in};
+use dpm3d::image::RgbImage;
+use dpm3d::render::{Renderer, Style, View};
+use proptest::prelude::*;
+
+use crate::cli::run;
+use crate::support::shapes::{ascii_stl, bracket, lorry, prism, sphere};
+use crate::support::{cases, gpu, shared};
+
+/// An L-shaped polygon in the plane y = 0, or its triangles, in each format.
+const FILES: [(&str, &str); 6] = [
+    ("a.off", "OFF6 1 0\n0 0 0\n2 0 0 # a comment\n2 0 1\n1 0 1\n\n1 0 2\n0 0 2\n6 2 3 4 5 0 1 255 0 0\n"),
+    (
+        "a.OBJ",
+        "\u{feff}mtllib gone.mtl\r\nv 0 0 0\r\nv 2 0 0 1 1 1\r\nv 2 0 1\r\nv 1 0 1\r\nv 1 0 2\r\nv 0 0 2\r\nusemtl x\r\nf 3/1 4/1 5/1 \\\r\n-1/1 1/1 2/1\r\nf 1 1 2\r\n",
+    ),
+    (
+        "a.ply",
+        "ply\nformat ascii 1.0\nelement vertex 6\nproperty double x\nproperty double y\nproperty double z\nelement face 1\n\
+               property list uchar int vertex_indices\nend_header\n0 0 0\n2 0 0\n2 0 1\n1 0 1\n1 0 2\n0 0 2\n6 2 3 4 5 0 1\n",
+    ),
+    (
+        "a.stl",
+        "SOLID one\nFACET NORMAL 0 0 0\nOUTER LOOP\nVERTEX 0 0 0\nVERTEX 2 0 0\nVERTEX 2 0 1\nENDLOOP\nENDFACET\n\
+               facet normal 0 0 0\nouter loop\nvertex 0 0 0\nvertex 2 0 1\nvertex 0 0 1\nendloop\nendfacet\nendsolid one\nsolid two\n\
+               facet normal 0 0 0\nouter loop\nvertex 0 0 1\nvertex 1 0 1\nvertex 1 0 2\nendloop\nendfacet\n\
+               facet normal 0 0 0\nouter loop\nvertex 0 0 1\nvertex 0 0 2\nvertex 1 0 2\nendloop\nendfacet\nendsolid two\n",
+    ),
+    // A fan around the inner corner, with Y up, scaled and moved by its node.
+    (
+        "a.gltf",
+        r#"{"asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}], "nodes": [{"mesh": 0, "scale": [2, 1, 1], "translation": [5, 0, 0]}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "mode": 6}]}],
+        "accessors": [{"bufferView": 0, "componentType": 5126, "count": 6, "type": "VEC3", "min": [0, 0, 0], "max": [1, 2, 0]}],
+        "bufferViews": [{"buffer": 0, "byteLength": 72}], "buffers": [{"byteLength": 72, "uri": "a%20b.bin"}]}"#,
+    ),
+    ("y-up.off", "COFF\n6 1 0\n0 0 0\n2 0 0\n2 1 0\n1 1 0\n1 2 0\n0 2 0\n6 0 1 2 3 4 5\n"),
+];
+
+fn silhouette(mesh: &Mesh, azimuth: f32, side: u32) -> Vec<bool> {
+    let image = Renderer::new(&gpu(), mesh).unwrap().render(&View::new(azimuth, 0.0), Style::Depth, [side; 2]).unwrap();
+    image.pixels().map(|pixel| pixel[0] > 0).collect()
+}
+
+#[test]
+fn every_format_gives_the_same_concave_shape() {
+    let folder = tempfile::tempdir().unwrap();
+    let fan = [[0.5f32, 1.0, 0.0], [0.5, 2.0, 0.0], [0.0, 2.0, 0.0], [0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [1.0, 1.0, 0.0]];
+    std::fs::write(folder.path().join("a b.bin"), bytemuck::bytes_of(&fan)).unwrap();
+    for (name, text) in FILES {
+        std::fs::write(folder.path().join(name), text).unwrap();
+        let axes = Axes { up: (name == "y-up.off").then_some(Axis::Y), front: None };
+        let mesh = Mesh::load(folder.path().join(name), axes).unwrap();
+        assert_eq!(mesh.triangle_count(), 4, "{name}");
+        let covered = silhouette(&mesh, 0.0, 40);
+        assert_eq!(
+            [(10, 10), (24, 16), (10, 30), (30, 30)].map(|(x, y)| covered[y * 40 + x]),
+            [true, false, true, true],
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn at_90_degrees_the_front_points_to_image_left() {
+    let covered = silhouette(&lorry(), 90.0, 100);
+    let top = covered.iter().position(|&covered| covered).unwrap();
+    assert!(top % 100 < 40, "the cab is the highest part");
+}
+
+#[test]
+fn symmetries_are_read_from_the_mesh() {
+    let mesh = |triangles| Mesh::from_triangles(triangles).unwrap();
+    for (mesh, mirror, period) in [
+        (lorry(), true, 360.0),
+        (mesh(bracket()), false, 360.0),
+        (mesh(prism(3)), true, 120.0),
+        (mesh(prism(6)), true, 60.0),
+        (mesh(prism(64)), true, 0.0),
+    ] {
+        let symmetry = Symmetry::of(&[mesh]);
+        assert_eq!((symmetry.mirror, symmetry.period), (mirror, period));
+    }
+}
+
+#[test]
+fn two_million_triangles_render_a_sphere_without_holes() {
+    let mesh = Mesh::from_triangles(sphere(708)).unwrap();
+    assert!(mesh.triangle_count() > 2_000_000);
+    let gpu = gpu().with_tuning(gpu().tuning().with_buffer_limit(32 << 20));
+    let image: RgbImage =
+        Renderer::new(&gpu, &mesh).unwrap().render(&View::new(20.0, 30.0), Style::Depth, [300; 2]).unwrap();
+    for (x, y, pixel) in image.enumerate_pixels() {
+        // The sphere has a radius of 0.2887 diagonals, and fills 85% of the picture from 2 diagonals away.
+        let across = (x as f32 - 149.5).hypot(y as f32 - 149.5) / 127.5;
+        let (radius, slope) = (1.0 / 12f32.sqrt(), across / 47f32.sqrt());
+        let depth =
+            (2.0 - (4.0 - (1.0 + slope * slope) * (4.0 - radius * radius)).sqrt()) / (1.0 + slope * slope) - 2.0;
+        let expected = if across < 1.0 { 255.0 * (0.55 - 0.9 * depth) } else { 0.0 };
+        assert!(
+            (0.97..1.01).contains(&across) || (f32::from(pixel[0]) - expected).abs() < 1.5,
+            "{x}, {y}: {pixel:?}, not {expected}"
+        );
+    }
+}
+
+#[test]
+fn render_writes_pictures_and_gives_advice() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    std::fs::write(folder.join("bracket.stl"), ascii_stl(&bracket())).unwrap();
+    std::fs::write(folder.join("part.step"), "ISO-10303-21;").unwrap();
+    std::fs::write(folder.join("cloud.off"), "OFF\n1 0 0\n0 0 0\n").unwrap();
+    for style in ["gradient", "shaded", "depth"] {
+        assert_eq!(
+            run(folder, &format!("render bracket.stl --azimuth -30 --elevation 20 --style {style} -o {style}.png")).0,
+            0
+        );
+    }
+    let darkest = |name: &str| dpm3d::data::read_image(folder.join(name)).unwrap().iter().copied().min().unwrap();
+    assert!(darkest("gradient.png") < darkest("shaded.png") && darkest("depth.png") == 0);
+    assert_eq!(run(folder, "render bracket.stl bracket.stl --sheet --up -y --front x -o sheet.png").0, 0);
+    for (arguments, status, advice) in [
+        ("part.step", 1, "export it as STL"),
+        ("cloud.off", 1, "point cloud"),
+        ("bracket.stl --front z", 2, "right angles"),
+    ] {
+        let (found, _, errors) = run(folder, &format!("render {arguments} -o x.png"));
+        assert!(found == status && errors.contains(advice), "{errors}");
+    }
+}
+
+#[test]
+#[ignore = "needs DPM3D_DATA"]
+fn meshes_from_real_tools_render() {
+    let paths = meshes_in(shared("data/formats/mesh")).unwrap();
+    assert!(paths.len() > 35);
+    for path in paths {
+        match Mesh::load(&path, Axes::default()) {
+            Ok(mesh) => assert!(silhouette(&mesh, 35.0, 64).contains(&true) || mesh.extent()[2] == 0.0, "{path:?}"),
+            Err(error) => {
+                assert!(path.ends_with("points_bin.ply") && error.to_string().contains("point cloud"), "{error}")
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(300))]
+
+    #[test]
+    fn damaged_meshes_are_refused_or_valid(file in 0..FILES.len(), at: prop::sample::Index, text in "[-0-9 e\n/.]{0,12}", cut: bool) {
+        let (folder, (name, whole)) = (tempfile::tempdir().unwrap(), FILES[file]);
+        let (head, tail) = whole.as_bytes().split_at(at.index(whole.len()));
+        std::fs::write(folder.path().join(name), [head, text.as_bytes(), if cut { &[] } else { tail }].concat()).unwrap();
+        match Mesh::load(folder.path().join(name), Axes::default()) {
+            Ok(mesh) => prop_assert!((mesh.extent().iter().map(|side| side * side).sum::<f32>() - 1.0).abs() < 1e-3),
+            Err(error) => prop_assert!(!error.to_string().contains('\n')),
+        }
+    }
+}
