@@ -2,7 +2,7 @@
 CHECKED = --config 'profile.release.package.dpm3d.overflow-checks=true'
 DPM3D = cargo run --release --locked --quiet --
 
-.PHONY: test lint demo adapter
+.PHONY: test lint demo bundle adapter
 
 test: adapter
 	cargo test --release --locked $(CHECKED) -- $(if $(DPM3D_DATA),--include-ignored)
@@ -11,10 +11,20 @@ lint:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 
-# make demo IMAGE=photo.jpg [MODEL=car_final.mat]
+# make demo [IMAGE=photo.jpg] [MODEL=car_final.mat]
 demo: adapter
-	@test -n "$$IMAGE" || { echo "usage: make demo IMAGE=photo.jpg [MODEL=car_final.mat]" >&2; exit 2; }
-	$(DPM3D) detect "$$IMAGE" $(if $(MODEL),--model "$$MODEL") --draw out
+	$(DPM3D) detect "$${IMAGE:-assets/sample.jpg}" $(if $(MODEL),--model "$$MODEL") --draw out
+	@echo "The annotated picture is in out/."
+
+# For a GPU machine without Rust: copy the repository with bundle/, and run bundle/check in its root.
+bundle:
+	mkdir -p bundle
+	cargo test --release --locked --no-run --lib --test api 2>&1 | sed -n 's|.*(\(.*/deps/\([a-z0-9]*\)-.*\))$$|\1 \2|p' \
+	    | while read -r file name; do strip -o "bundle/test-$$name" "$$file"; done
+	strip -o bundle/dpm3d target/release/dpm3d
+	printf '%s\n' '#!/bin/sh -ex' 'export DPM3D_BINARY="$$PWD/bundle/dpm3d"' 'bundle/dpm3d devices' \
+	    'bundle/dpm3d bench --runs 100 "$$@"' bundle/test-dpm3d bundle/test-api > bundle/check
+	chmod +x bundle/check
 
 adapter:
 	cargo build --release --locked

@@ -56,7 +56,11 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
         }
     };
     if classes.is_empty() {
-        return Err(dpm3d::Error::UnusableData("the results have no detection of any class in the data".into()).into());
+        return Err(dpm3d::Error::UnusableData(format!(
+            "the results have none of the data's classes: {}",
+            dataset.classes().join(", ")
+        ))
+        .into());
     }
     for class in classes {
         let evaluation = eval::evaluate(&dataset, &class, &detections)?;

@@ -24,7 +24,7 @@ pub struct Arguments {
     /// A model with 3D parts: a file or a built-in name
     #[arg(long, short, value_name = "M", default_value = "car")]
     model: PathBuf,
-    /// The score that the object must exceed [default: the model's own]
+    /// The score that the object must exceed [default: 0.4 below the model's own]
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     threshold: Option<f32>,
     /// Write each pair, with its parts and epipolar lines, into this folder
@@ -60,28 +60,12 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
 
     let model = load_model(&arguments.model)?;
     let matcher = Matcher::new(&model)?;
-    let options = DetectOptions::with_threshold(arguments.threshold.map_or(Threshold::Default, Threshold::Score));
+    let options = DetectOptions::with_threshold(Threshold::Score(arguments.threshold.unwrap_or(matcher.threshold())));
     let mut photos = detect_all(&mut Detector::new(&adapter.open()?, vec![model], options)?, &paths)?;
     if arguments.frozen_parts {
         photos.values_mut().for_each(Photo::freeze_parts);
     }
 
-    if let Ok(sweep) = std::env::var("SWEEP") {
-        for c in sweep.split(' ') {
-            let kv: Vec<_> = c.split(',').filter_map(|x| x.split_once('=')).collect();
-            for (k, v) in &kv {
-                unsafe { std::env::set_var(format!("T_{k}"), v) }
-            }
-            for p in &pairs {
-                let [a, b] = paths_of(p);
-                println!("{}", serde_json::json!([c, matcher.relate(&photos[&a], &photos[&b]).fundamental]));
-            }
-            for (k, _) in &kv {
-                unsafe { std::env::remove_var(format!("T_{k}")) }
-            }
-        }
-        return Ok(());
-    } // TUNE
     for (index, pair) in pairs.iter().enumerate() {
         let [a, b] = paths_of(pair);
         let both = photos.get(&a).zip(photos.get(&b));

@@ -35,7 +35,7 @@ pub struct Arguments {
     /// Azimuth bins or, for methods without them, components [default: by the amount of data]
     #[arg(long, value_name = "N")]
     views: Option<usize>,
-    /// Parts in each component [default: 8] or, with 3d, on the whole object [default: 12]
+    /// Parts in each component [default: 8] or, with 3d, on the whole object [default: 20]
     #[arg(long, value_name = "N")]
     parts: Option<usize>,
     /// A mesh of the class, or a folder of them; repeat it for several

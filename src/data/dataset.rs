@@ -120,9 +120,18 @@ impl Dataset {
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Fails, naming the classes that there are, unless the data has objects of `class`.
+    /// Fails, naming the classes that there are, unless the data has objects of `class`, spelt in one way.
     pub fn require_class(&self, class: &str) -> Result<()> {
-        match self.classes() {
+        // An object under a second spelling would be learnt, or scored, as background.
+        let letters = |name: &str| name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
+        let classes = self.classes();
+        let other = classes.iter().find(|name| **name != class && letters(name) == letters(class));
+        if let Some(other) = other.filter(|_| classes.contains(&class) && !letters(class).is_empty()) {
+            return Err(Error::UnusableData(format!(
+                "the labels have both {class:?} and {other:?}; spell the class one way"
+            )));
+        }
+        match classes {
             classes if classes.contains(&class) => Ok(()),
             classes if classes.is_empty() => Err(Error::UnusableData("the data has no labelled objects".into())),
             classes => Err(Error::UnusableData(format!("the data has no \"{class}\"; it has: {}", classes.join(", ")))),

@@ -28,9 +28,10 @@ fn parse(text: &str, folder: &Path) -> Result<Vec<LabelledImage>, String> {
         let names = |row: StringRecord| row.iter().map(str::to_lowercase).collect::<Vec<_>>();
         let is_header = |names: &Vec<String>| REQUIRED.iter().all(|column| names.iter().any(|name| name == column));
         let header = rows.by_ref().take(HEADER_SEARCH).flatten().map(names).find(is_header)?;
-        Some((header, rows))
+        Some((header, rows, delimiter))
     });
-    let (header, rows) = table.ok_or_else(|| format!("there is no header with the columns {}", REQUIRED.join(",")))?;
+    let (header, rows, delimiter) =
+        table.ok_or_else(|| format!("there is no header with the columns {}", REQUIRED.join(",")))?;
     if let Some(twice) = REQUIRED.iter().chain(&OPTIONAL).find(|c| header.iter().filter(|name| name == *c).count() > 1)
     {
         return Err(format!("the header has two columns named {twice}"));
@@ -42,7 +43,7 @@ fn parse(text: &str, folder: &Path) -> Result<Vec<LabelledImage>, String> {
         if record.iter().all(str::is_empty) {
             continue;
         }
-        let row = Row { header: &header, record: &record };
+        let row = Row { header: &header, record: &record, commas_are_decimal: delimiter == b';' };
         let line = record.position().map_or(0, csv::Position::line);
         let object = row.object().map_err(|reason| format!("line {line}: {reason}"))?;
         let path = folder.join(row.cell("image").replace('\\', "/"));
@@ -58,6 +59,8 @@ fn parse(text: &str, folder: &Path) -> Result<Vec<LabelledImage>, String> {
 struct Row<'a> {
     header: &'a [String],
     record: &'a StringRecord,
+    /// Spreadsheets separate with semicolons where the comma is the decimal mark.
+    commas_are_decimal: bool,
 }
 
 impl Row<'_> {
@@ -67,13 +70,13 @@ impl Row<'_> {
 
     fn number(&self, column: &str) -> Result<Option<f32>, String> {
         let text = self.cell(column);
-        match text.split_once(',') {
-            Some((whole, rest)) if rest.len() == 3 && whole.len() <= 2 && whole != "0" && column.len() == 2 => {
-                Err(format!("{column} is \"{text}\", which may be thousands or decimals; write it without the comma"))
-            }
-            _ if text.is_empty() => Ok(None),
-            _ => parse_number(column, &text.replace(',', ".")).map(Some),
+        let may_be_thousands = text.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0");
+        if may_be_thousands && !self.commas_are_decimal {
+            return Err(format!(
+                "{column} is \"{text}\", which may be thousands or decimals; write it without the comma"
+            ));
         }
+        (!text.is_empty()).then(|| parse_number(column, &text.replace(',', "."))).transpose()
     }
 
     /// `None` for a picture without objects.

@@ -105,8 +105,7 @@ impl Detector {
         let Self { groups, options, recorder, extractor, searcher } = self;
         let targets = groups[group].models.iter().map(|(loaded, levels)| {
             let each_component = loaded.model.has_viewpoints();
-            let threshold =
-                options.threshold_for(&loaded.model) - if each_component { viewpoint::SCORE_RANGE } else { 0.0 };
+            let threshold = viewpoint::support_floor(&loaded.model, options.threshold_for(&loaded.model));
             let queries = vec![Query { threshold, each_component, ..Query::default() }];
             Target { model: loaded, levels: levels.clone(), queries, with_maps: false }
         });

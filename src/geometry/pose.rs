@@ -12,10 +12,10 @@ use super::{BoundingBox, Camera};
 /// Standard deviations. Of angles, in degrees:
 const AZIMUTH_SPREAD: f32 = 6.0;
 const ELEVATION_SPREAD: f32 = 4.0;
-const ROLL_SPREAD: f32 = 1.5;
+const ROLL_SPREAD: f32 = 2.5;
 /// Of a part's centre and of a box's edge, as shares of a part's size:
-const PART_SPREAD: f32 = 0.08;
-const EDGE_SPREAD: f32 = 0.1;
+const PART_SPREAD: f32 = 0.05;
+const EDGE_SPREAD: f32 = 0.3;
 /// Of logarithms: the focal length around the image's longer side, and the object's width and height.
 const FOCAL_SPREAD: f32 = 0.25;
 const STRETCH_SPREAD: f32 = 0.08;
@@ -78,25 +78,18 @@ impl Problem<'_> {
         let (own, shared) = parameters.split_at(CAMERA_PARAMETERS * self.sightings.len());
         let views = own.as_chunks::<CAMERA_PARAMETERS>().0.iter().zip(self.sightings).zip(&self.scales);
         let cameras = views.map(|((&[azimuth, elevation, focal, roll, x, y, size], sighting), scale)| {
-            let focal = sighting.image_size.max_element()
-                * crate::train::tune("LENS", 1.0)
-                * (crate::train::tune("FOCAL", FOCAL_SPREAD) * focal).exp();
+            let focal = sighting.image_size.max_element() * (FOCAL_SPREAD * focal).exp();
             let principal = sighting.image_size / 2.0;
             let centre = Vec2::from(sighting.bounding_box.centre()) + Vec2::new(x, y) * 0.05 * scale;
             let ray = ((centre - principal) / focal).extend(1.0);
             let distance = (focal * ray.length() / (scale * (0.1 * size).exp())).max(0.6);
             let turn = Quat::from_rotation_arc(Vec3::Z, ray.normalize())
-                * Quat::from_rotation_z((crate::train::tune("ROLL", ROLL_SPREAD) * roll).to_radians());
-            let (azimuth, elevation) = (
-                sighting.azimuth + crate::train::tune("AZIMUTH", AZIMUTH_SPREAD) * azimuth,
-                sighting.elevation + crate::train::tune("ELEVATION", ELEVATION_SPREAD) * elevation,
-            );
+                * Quat::from_rotation_z((ROLL_SPREAD * roll).to_radians());
+            let (azimuth, elevation) =
+                (sighting.azimuth + AZIMUTH_SPREAD * azimuth, sighting.elevation + ELEVATION_SPREAD * elevation);
             Camera { focal, principal, ..Camera::orbit(azimuth, elevation, distance).turned(turn) }
         });
-        Pose {
-            cameras: cameras.collect(),
-            stretch: (Vec3::new(shared[0], 0.0, shared[1]) * crate::train::tune("STRETCH", STRETCH_SPREAD)).exp(),
-        }
+        Pose { cameras: cameras.collect(), stretch: (Vec3::new(shared[0], 0.0, shared[1]) * STRETCH_SPREAD).exp() }
     }
 
     fn residuals(&self, parameters: &[f32]) -> Vec<f32> {
@@ -107,33 +100,27 @@ impl Problem<'_> {
         for ((camera, sighting), own) in cameras.iter().zip(self.sightings).zip(own) {
             residuals.extend(&own[..3]);
             // In an upright photo the image's x axis is level.
-            residuals.push(robust(camera.rotation.row(0).z / crate::train::tune("ROLL", ROLL_SPREAD).to_radians()));
+            residuals.push(robust(camera.rotation.row(0).z / ROLL_SPREAD.to_radians()));
             for &(place, centre) in &sighting.parts {
                 let index = self.movable.iter().position(|movable| *movable == place.with_x(place.x.abs()));
                 let side = Vec3::new(if place.x == 0.0 { 0.0 } else { place.x.signum() }, 1.0, 1.0);
-                let shift = index.map_or(Vec3::ZERO, |index| {
-                    Vec3::from(shifts[index]) * side * crate::train::tune("SHAPE", SHAPE_SPREAD)
-                });
-                let error = (camera.project(place * stretch + shift) - centre)
-                    / (crate::train::tune("PART", PART_SPREAD) * sighting.part_size);
+                let shift = index.map_or(Vec3::ZERO, |index| Vec3::from(shifts[index]) * side * SHAPE_SPREAD);
+                let error = (camera.project(place * stretch + shift) - centre) / (PART_SPREAD * sighting.part_size);
                 residuals.extend(error.to_array().map(robust));
             }
             let projected: [f32; 4] = camera.bounds(self.outline.iter().map(|point| point * stretch)).into();
             let (seen, frame): ([f32; 4], _) = (sighting.bounding_box.into(), [Vec2::ZERO, sighting.image_size]);
             // An edge on the image's border says nothing about the object.
             let edges = (0..4).filter(|&edge| (seen[edge] - frame[edge / 2][edge % 2]).abs() > 1.0);
-            residuals.extend(edges.map(|edge| {
-                robust((projected[edge] - seen[edge]) / (crate::train::tune("EDGE", EDGE_SPREAD) * sighting.part_size))
-            }));
+            residuals
+                .extend(edges.map(|edge| robust((projected[edge] - seen[edge]) / (EDGE_SPREAD * sighting.part_size))));
         }
         // Photos of one size are probably from one camera, held at one height.
         for other in
             (1..cameras.len()).filter(|&other| self.sightings[other].image_size == self.sightings[0].image_size)
         {
             residuals.push(robust(4.0 * (own[other][2] - own[0][2])));
-            residuals.push(robust(
-                (cameras[other].position().z - cameras[0].position().z) / crate::train::tune("HEIGHT", HEIGHT_SPREAD),
-            ));
+            residuals.push(robust((cameras[other].position().z - cameras[0].position().z) / HEIGHT_SPREAD));
         }
         residuals
     }

@@ -8,8 +8,10 @@ use crate::geometry::fit_pose;
 use crate::model::Model;
 use crate::{Error, Result};
 
-/// A detection that spans its photo is preferred to a tiny one by this much score.
-const SIZE_BONUS: f32 = 1.0;
+/// A detection twice as large is preferred by this much score.
+const SIZE_BONUS: f32 = 0.7;
+/// Photos to match are known to show the object, so less evidence will do than in detection.
+const THRESHOLD_RELIEF: f32 = 0.4;
 
 /// What was detected in one photo.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,9 +52,8 @@ pub struct PartMatch {
 impl Photo {
     /// The detection that the photo is taken to be of: a sure and large one.
     pub fn subject(&self) -> Option<&Detection> {
-        let side = self.size[0].max(self.size[1]) as f32;
         let prominence =
-            |detection: &Detection| detection.score + SIZE_BONUS * detection.bounding_box.longer_side() / side;
+            |detection: &Detection| detection.score + SIZE_BONUS * detection.bounding_box.longer_side().log2();
         self.detections.iter().max_by(|a, b| prominence(a).total_cmp(&prominence(b)))
     }
 
@@ -69,6 +70,7 @@ impl Photo {
 pub struct Matcher {
     outline: Vec<[f32; 3]>,
     class: String,
+    threshold: f32,
 }
 
 impl Matcher {
@@ -76,7 +78,16 @@ impl Matcher {
     pub fn new(model: &Model) -> Result<Self> {
         let missing =
             || Error::InvalidSetting("matching needs a model with 3D parts: train one with the method 3d".into());
-        Ok(Self { outline: model.shape.as_ref().ok_or_else(missing)?.outline.clone(), class: model.class.clone() })
+        Ok(Self {
+            outline: model.shape.as_ref().ok_or_else(missing)?.outline.clone(),
+            class: model.class.clone(),
+            threshold: model.threshold - THRESHOLD_RELIEF,
+        })
+    }
+
+    /// The threshold to detect with.
+    pub fn threshold(&self) -> f32 {
+        self.threshold
     }
 
     /// Fits both cameras and the object's shape at once, so it needs no part that both photos show.

@@ -12,7 +12,8 @@ use crate::{Error, Result, files};
 /// The version of the files that this library writes.
 pub const FORMAT_VERSION: u32 = 1;
 /// The names that `Model::built_in` knows.
-pub const BUILT_IN_MODELS: [&str; 0] = [];
+pub const BUILT_IN_MODELS: [&str; 2] = ["car", "bicycle"];
+const BUILT_IN_FILES: [&[u8]; 2] = [include_bytes!("../../assets/car.dpm"), include_bytes!("../../assets/bicycle.dpm")];
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
 /// Everything is under one key, because the container writes several in no fixed order.
@@ -35,8 +36,8 @@ impl Model {
 
     /// The model that ships with the library under this name.
     pub fn built_in(name: &str) -> Option<Self> {
-        let _ = name;
-        None
+        let index = BUILT_IN_MODELS.iter().position(|known| *known == name)?;
+        Self::from_bytes(BUILT_IN_FILES[index]).ok()
     }
 
     /// Like `load`, for a file in memory.

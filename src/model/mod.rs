@@ -30,6 +30,8 @@ pub struct Model {
     pub extra_octave: bool,
     /// How many cells, as `[x, y]`, a filter may reach past the image.
     pub padding: [u32; 2],
+    /// Added to scores for each doubling of the window, from the smallest to four times that. It adds 0 halfway.
+    pub size_bias: f32,
     /// The default threshold for showing detections to a person.
     pub threshold: f32,
     /// A threshold low enough for a whole precision-recall curve.
@@ -109,6 +111,7 @@ impl Model {
             interval: 10,
             extra_octave: false,
             padding: filters.iter().fold(UVec2::ZERO, |largest, filter| largest.max(filter.size.into())).into(),
+            size_bias: 0.0,
             threshold: -0.5,
             recall_threshold: -1.1,
             filters,
@@ -132,6 +135,11 @@ impl Model {
     pub(crate) fn oriented(&self, filter: FilterRef) -> Filter {
         let stored = &self.filters[filter.index];
         if filter.mirrored { stored.mirrored() } else { stored.clone() }
+    }
+
+    /// What `size_bias` adds on a level.
+    pub(crate) fn level_bias(&self, level: i32) -> f32 {
+        self.size_bias * (((level - self.finest_level()) as f32 / self.interval as f32).min(2.0) - 1.0)
     }
 
     /// The pyramid level of the smallest objects. Level 0 has cells of `CELL_SIZE` pixels.

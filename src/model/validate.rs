@@ -28,7 +28,7 @@ impl Model {
         for padding in self.padding {
             within("the padding", padding as usize, 0, MAX_FILTER_SIDE as usize)?;
         }
-        sane([self.threshold, self.recall_threshold])?;
+        sane([self.size_bias, self.threshold, self.recall_threshold])?;
         if let Some(shape) = &self.shape {
             within("the number of points in the outline", shape.outline.len(), 1, MAX_OUTLINE)?;
             sane(shape.outline.iter().flatten().copied().chain(shape.extent))?;

@@ -59,7 +59,10 @@ impl From<Style> for Look {
 impl Look {
     /// A look for training. Whatever a photo does not share with the mesh varies: paint, light and contrast.
     pub fn varied(seed: u64) -> Self {
-        let mut rng = Rng::with_seed(seed);
+        Self::random(&mut Rng::with_seed(seed))
+    }
+
+    pub(crate) fn random(rng: &mut Rng) -> Self {
         let (paint, variety) = (0.15 + 0.85 * rng.f32(), 0.8 * rng.f32());
         let tint = [0; 3].map(|_| 0.8 + 0.2 * rng.f32());
         let colours = [0; 16].map(|_| {

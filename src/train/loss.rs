@@ -57,8 +57,8 @@ impl Loss<'_> {
             frame: scene.frame(),
             min_visible: TRUTH_VISIBLE[usize::from(object.truncated)],
             object: object.bounding_box,
-            min_overlap: super::tune("OVERLAP", TRUTH_OVERLAP),
-            overlap_weight: super::tune("FIT", FIT_BONUS),
+            min_overlap: TRUTH_OVERLAP,
+            overlap_weight: FIT_BONUS,
             avoided: Vec::new(),
         };
         Query { threshold: f32::NEG_INFINITY, margin: Some(0.0), adjustment: Some(adjustment), ..Query::default() }
@@ -66,14 +66,11 @@ impl Loss<'_> {
 
     /// Loss-augmented search: all windows by their score plus their loss, were they reported for this object.
     pub fn rivals(&self, mixture: &Mixture, scene: &Scene, object: usize) -> Query {
-        let view_weight = if self.method.has_views() { super::tune("ALPHA", VIEW_WEIGHT) } else { 0.0 };
+        let view_weight = if self.method.has_views() { VIEW_WEIGHT } else { 0.0 };
         let errors = self.view_errors(mixture, &scene.objects[object]);
         let others = boxes(scene).enumerate().filter(|&(index, _)| index != object);
         let adjustment = Adjustment {
-            offsets: errors
-                .iter()
-                .map(|error| 1.0 - view_weight + super::tune("VIEW", 1.0) * view_weight * error)
-                .collect(),
+            offsets: errors.iter().map(|error| 1.0 - view_weight + view_weight * error).collect(),
             frame: scene.frame(),
             object: scene.objects[object].bounding_box,
             overlap_weight: view_weight - 1.0,
@@ -92,8 +89,7 @@ impl Loss<'_> {
 
     /// Whether a window that the rivals' query found is as right as the truth.
     pub fn is_right(&self, mixture: &Mixture, object: &Object, component: usize, window: &BoundingBox) -> bool {
-        window.iou(&object.bounding_box) >= super::tune("OVERLAP", TRUTH_OVERLAP)
-            && self.view_errors(mixture, object)[component] == 0.0
+        window.iou(&object.bounding_box) >= TRUTH_OVERLAP && self.view_errors(mixture, object)[component] == 0.0
     }
 
     /// Hard negatives: windows away from all objects that score inside the margin.

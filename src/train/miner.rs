@@ -154,9 +154,7 @@ impl Miner<'_> {
                     };
                     chosen.extend(varied(model, hits.iter().filter(is_wrong)).take(RIVALS));
                 }
-                Role::Background => {
-                    chosen.extend(varied(model, hits.iter()).take(super::tune("NEG", NEGATIVES as f32) as usize))
-                }
+                Role::Background => chosen.extend(varied(model, hits.iter()).take(NEGATIVES)),
             }
         }
         chosen

@@ -40,7 +40,3 @@ pub use benchmark::time_renderings;
 pub use event::Event;
 pub use settings::{Method, Settings};
 pub use trainer::train;
-
-pub(crate) fn tune(name: &str, default: f32) -> f32 {
-    std::env::var(format!("T_{name}")).map_or(default, |v| v.parse().unwrap())
-} // TUNE

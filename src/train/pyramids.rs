@@ -36,11 +36,6 @@ impl Pyramids {
         for run in runs(scenes, &missing) {
             if let Some((mesh, shots)) = self.shots(scenes, run) {
                 let drawn = self.studio.draw(recorder, mesh, &shots)?;
-                if std::env::var("DUMP").is_ok() {
-                    for (i, im) in drawn.download(recorder)?.iter().enumerate() {
-                        im.save(format!("/tmp/dump/{}.png", run[i])).unwrap();
-                    }
-                } // TUNE
                 for (first_pixel, size) in drawn.places() {
                     let source = Source::Drawn { pixels: &drawn.pixels, first_pixel, size };
                     made.push(self.extractor.keep(recorder, source, &self.request)?);

@@ -10,8 +10,8 @@ use crate::{Error, Result};
 const LABELS_FOR_VIEWS: [usize; 2] = [40, 300];
 /// The middle of the renderings' elevations. Labelled ones draw it halfway towards their mean.
 const USUAL_ELEVATION: f32 = 10.0;
-/// Parts in a component, and parts in 3D, of which a view keeps two thirds.
-const PARTS: [usize; 2] = [8, 12];
+/// Parts in a component, and parts in 3D, of which a view keeps up to two thirds.
+const PARTS: [usize; 2] = [8, 20];
 
 pub(super) struct Recipe {
     pub method: Method,

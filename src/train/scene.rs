@@ -80,7 +80,7 @@ impl Scenes {
         let percentile = |share: usize| in_photos.get(in_photos.len() * share / 100).copied().unwrap_or(ROOT_AREAS[0]);
         let enlarged = percentile(50) < ROOT_AREAS[0] * SMALLEST_SHARE;
         let zoom = if enlarged { 2.0 } else { 1.0 };
-        let root_area = (percentile(20) * zoom * zoom).clamp(super::tune("AREA", ROOT_AREAS[0]), ROOT_AREAS[1]);
+        let root_area = (percentile(20) * zoom * zoom).clamp(ROOT_AREAS[0], ROOT_AREAS[1]);
         all.iter_mut().for_each(|scene| scene.fit(root_area, zoom));
 
         let usable: usize = all.iter().map(|scene| scene.objects.len()).sum();

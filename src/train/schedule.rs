@@ -40,23 +40,21 @@ impl Schedule {
             let count = (group.len() / CALIBRATION[0]).min(CALIBRATION[1] / 2);
             kept_back.extend(rng.choose_multiple(group, count));
         }
-        let root_rounds = super::tune("RR", ROOT_ROUNDS as f32) as usize;
-        let count =
-            root_rounds + if with_parts { super::tune("PR", PART_ROUNDS as f32) as usize } else { FINAL_ROUNDS };
+        let count = ROOT_ROUNDS + if with_parts { PART_ROUNDS } else { FINAL_ROUNDS };
         let calibration_round = count - FINAL_ROUNDS;
         let round = |number: usize| {
             let usable = (0..scenes.len()).filter(|index| number >= calibration_round || !kept_back.contains(index));
             let (mut visited, background): (Vec<usize>, Vec<usize>) =
                 usable.partition(|&index| !scenes[index].objects.is_empty());
-            let (has_parts, is_last) = (with_parts && number >= root_rounds, number + 1 == count);
-            let starts_stage = number == 0 || (has_parts && number == root_rounds);
+            let (has_parts, is_last) = (with_parts && number >= ROOT_ROUNDS, number + 1 == count);
+            let starts_stage = number == 0 || (has_parts && number == ROOT_ROUNDS);
             let wanted = if is_last { background.len() } else { BACKGROUND_SCENES / if starts_stage { 4 } else { 1 } };
             // Crops hold no background to mine, so every second round is enough for them.
             visited.retain(|&index| !scenes[index].is_crop() || starts_stage || (count - number) % 2 == 1);
             visited.extend(rng.choose_multiple(background, wanted));
             let mut units: Vec<&[usize]> = visited.chunk_by(|&a, &b| scenes[a].shares_subject(&scenes[b])).collect();
             rng.shuffle(&mut units);
-            let whole_only = number <= root_rounds;
+            let whole_only = number <= ROOT_ROUNDS;
             Round { has_parts, starts_stage, whole_only, batches: batches(scenes, &units) }
         };
         Self { rounds: (0..count).map(round).collect(), kept_back, calibration_round }

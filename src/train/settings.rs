@@ -57,7 +57,7 @@ pub struct Settings {
     pub views: Option<usize>,
     /// Elevations, in degrees, that get views of their own. Empty gives one row of views, rendered from about 10.
     pub elevations: Vec<f32>,
-    /// Parts in each component (8 by default) or, with the method 3d, on the whole object (12).
+    /// Parts in each component (8 by default) or, with the method 3d, on the whole object (20).
     pub parts: Option<usize>,
     /// Whether the class looks alike in a mirror, so that left and right views share their weights.
     /// CAD models that do not look so turn it off.

@@ -102,11 +102,7 @@ impl Studio {
         let backdrop = &self.backdrops[rng.usize(..self.backdrops.len())];
         let room = UVec2::from(backdrop.dimensions()).saturating_sub(scene.size());
         let corner = UVec2::new(rng.u32(..=room.x), rng.u32(..=room.y)).as_ivec2();
-        Shot {
-            camera: rendering.camera,
-            look: Look::varied(rng.u64(..)),
-            background: cut_out(backdrop, corner, scene.size()),
-        }
+        Shot { camera: rendering.camera, look: Look::random(rng), background: cut_out(backdrop, corner, scene.size()) }
     }
 
     pub fn draw(&mut self, recorder: &mut Recorder, mesh: usize, shots: &[Shot]) -> Result<Drawn> {

@@ -25,6 +25,10 @@ use crate::{Error, Result, dpm};
 const BATCH_GAP: f64 = 0.05;
 const ROUND_GAP: f64 = 0.01;
 const FINAL_GAP: f64 = 0.001;
+/// Most windows are small ones, so a small window needs more evidence than a large one to be as likely an object.
+const SIZE_BIAS: f32 = 0.2;
+/// A background window's cost relative to an object's, without parts and with them.
+const BACKGROUND_SHARES: [f32; 2] = [0.05, 0.5];
 
 /// Trains a model for `settings.class`. Every object of that class in the images must be labelled, since the rest is
 /// learnt as background. `report` hears of choices, skipped data and progress.
@@ -105,7 +109,7 @@ impl Plan<'_> {
     fn costs(&self, has_parts: bool) -> Costs {
         let objects: usize = self.scenes.all.iter().map(|scene| scene.objects.len()).sum();
         let object = self.settings.cost * self.design.mixture.templates.len() as f32 / objects as f32;
-        let share = if has_parts { super::tune("NP", 0.5) } else { super::tune("NR", 0.05) };
+        let share = BACKGROUND_SHARES[usize::from(has_parts)];
         Costs { object, background: object * share }
     }
 }
@@ -215,6 +219,7 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
 
     fn finish(&mut self, state: &State) -> Result<Model> {
         let mut model = self.model(state);
+        (model.size_bias, model.recall_threshold) = (SIZE_BIAS, model.recall_threshold - SIZE_BIAS);
         model.extra_octave = self.plan.scenes.enlarged;
         model.threshold = state.threshold.unwrap_or(model.threshold);
         let Settings { cost, seed, .. } = self.plan.settings;

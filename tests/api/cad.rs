@@ -127,7 +127,7 @@ fn the_built_in_models_have_3d_parts_and_find_the_sample_scenes_cars() {
         assert!(model.class == name && model.shape.is_some() && model.to_bytes().unwrap().len() < 2_000_000);
     }
     assert_mirror_consistent(&Model::built_in("car").unwrap());
-    let (status, out, _) = run(env!("CARGO_MANIFEST_DIR").as_ref(), "detect assets/sample.jpg --format jsonl");
+    let (status, out, _) = run(".".as_ref(), "detect assets/sample.jpg --format jsonl");
     let found = serde_json::from_str::<dpm3d::detect::ImageDetections>(&out).unwrap().detections;
     assert!(status == 0 && found.len() == 3 && found.iter().all(|detection| detection.class == "car"), "{found:?}");
     for azimuth in [275.0, 140.0, 322.0] {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::support::{random_image, random_model};
 
 pub fn command(folder: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_dpm3d"));
+    let mut command = Command::new(std::env::var_os("DPM3D_BINARY").unwrap_or(env!("CARGO_BIN_EXE_dpm3d").into()));
     command.current_dir(folder).args(arguments.split_whitespace());
     command
 }

@@ -76,6 +76,13 @@ fn csv_is_read_as_spreadsheets_save_it() {
 }
 
 #[test]
+fn a_class_in_two_spellings_is_refused() {
+    let objects = vec![car(), Object::new("Car.", BoundingBox::default())];
+    let error = Dataset::new(vec![dpm3d::data::LabelledImage::new("a.jpg", objects)]).require_class("car").unwrap_err();
+    assert_eq!(error.to_string(), "the labels have both \"car\" and \"Car.\"; spell the class one way");
+}
+
+#[test]
 fn cut_off_images_are_errors_that_name_the_file() {
     let folder = tempfile::tempdir().unwrap();
     for name in ["a.jpg", "a.png", "a.bmp", "a.webp", "a.tif"] {

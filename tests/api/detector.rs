@@ -49,6 +49,28 @@ fn small_device_limits_and_other_tunings_give_the_same_detections() {
 }
 
 #[test]
+fn a_24_megapixel_photo_fits_the_default_limits() {
+    let gpu = Gpu::open_adapter(None, Some(wgpu::Limits::default())).unwrap();
+    let (patch, mut photo) = (random_image(3, 160, 160), RgbImage::new(6000, 4000));
+    let mut model = random_model(7, 2, 3, 6);
+    (model.interval, model.size_bias) = (1, 0.0);
+    let mut options = DetectOptions::with_threshold(Threshold::Score(0.0));
+    options.max_size = Some(48.0);
+    let mut detector = Detector::new(&gpu, vec![model], options).unwrap();
+
+    // The patch scores the same in a small image as deep in the large one, whose tiles and bands cross it.
+    let mut small = RgbImage::new(480, 480);
+    dpm3d::image::imageops::replace(&mut small, &patch, 160, 160);
+    dpm3d::image::imageops::replace(&mut photo, &patch, 2960, 2720);
+    let [expected, found] = [(small, [160.0, 160.0]), (photo, [2960.0, 2720.0])].map(|(image, [x, y])| {
+        let place = BoundingBox::new(x, y, x + 160.0, y + 160.0);
+        detector.detect(&image).unwrap().into_iter().find(|found| found.bounding_box.iou(&place) > 0.0).unwrap()
+    });
+    assert_eq!(found.bounding_box, expected.bounding_box.shifted([2800.0, 2560.0]));
+    assert!((found.score - expected.score).abs() < 1e-3);
+}
+
+#[test]
 fn a_stream_gives_what_single_calls_give_and_passes_errors_on() {
     let mut detector = detector(&gpu(), &[random_model(7, 2, 3, 6)]);
     let images: Vec<RgbImage> =

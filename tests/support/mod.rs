@@ -68,6 +68,6 @@ pub fn random_model(seed: u64, components: usize, parts: u32, largest: u32) -> M
     };
     let components = (0..components).map(&mut component).collect();
     let mut model = Model::new("thing", filters, components);
-    model.interval = 2;
+    (model.interval, model.size_bias) = (2, 0.3);
     model
 }

@@ -175,7 +175,7 @@ impl<'a> Scorer<'a> {
         (0..81).filter_map(|i| self.part_score(part, root, [i % 9 - 4, i / 9 - 4])).reduce(f64::max)
     }
 
-    /// Without the bias of the finest octave. `None` where the window is not legal.
+    /// Without the biases that depend on the level. `None` where the window is not legal.
     pub fn score(&self, root: [i32; 2]) -> Option<f64> {
         let parts: Option<f64> = (0..self.parts.len()).map(|part| self.best_part_score(part, root)).sum();
         Some(f64::from(self.component.bias) + self.root.at(root[0], root[1])? + parts?)
