@@ -27,6 +27,9 @@ const ROUND_GAP: f64 = 0.01;
 const FINAL_GAP: f64 = 0.001;
 /// Most windows are small ones, so a small window needs more evidence than a large one to be as likely an object.
 const SIZE_BIAS: f32 = 0.2;
+/// Past this many objects a template, each keeps its cost. Many easy crops would otherwise make the photos' objects
+/// cheaper to give up than to fit.
+const MOST_SHARERS: f32 = 220.0;
 /// A background window's cost relative to an object's, without parts and with them.
 const BACKGROUND_SHARES: [f32; 2] = [0.05, 0.5];
 
@@ -108,7 +111,8 @@ impl Plan<'_> {
     /// cannot separate objects from hard negatives, and would give up on the objects if negatives cost as much.
     fn costs(&self, has_parts: bool) -> Costs {
         let objects: usize = self.scenes.all.iter().map(|scene| scene.objects.len()).sum();
-        let object = self.settings.cost * self.design.mixture.templates.len() as f32 / objects as f32;
+        let shared = self.settings.cost * self.design.mixture.templates.len() as f32 / objects as f32;
+        let object = shared.max(self.settings.cost / MOST_SHARERS);
         let share = BACKGROUND_SHARES[usize::from(has_parts)];
         Costs { object, background: object * share }
     }

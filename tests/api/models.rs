@@ -17,7 +17,6 @@ fn fixture() -> Model {
 
 #[test]
 fn format_version_1_opens_whole() {
-    fixture().save("tests/fixtures/format-1.dpm").unwrap(); // ONCE
     assert_eq!(Model::from_bytes(include_bytes!("../fixtures/format-1.dpm")).unwrap(), fixture());
 }
 
