@@ -14,6 +14,7 @@
 #![warn(missing_docs)]
 
 pub mod data;
+mod dense;
 pub mod detect;
 mod dpm;
 pub mod draw;
@@ -27,6 +28,7 @@ pub mod matching;
 pub mod model;
 pub mod render;
 mod solver;
+pub mod synthesis;
 pub mod train;
 
 pub use detect::{DetectOptions, Detection, Detector};

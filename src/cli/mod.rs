@@ -1,6 +1,7 @@
 //! The command line: flags in, a library call, output. Results go to standard output and all else to standard error.
 
 mod bench;
+mod clip;
 mod detect;
 mod devices;
 mod eval;
@@ -9,6 +10,7 @@ mod meshes;
 mod output;
 mod render;
 mod show;
+mod synthesize;
 mod train;
 
 use std::path::{Path, PathBuf};
@@ -37,6 +39,7 @@ enum Command {
     Eval(eval::Arguments),
     Match(matching::Arguments),
     Render(render::Arguments),
+    Synthesize(synthesize::Arguments),
     Show(show::Arguments),
     Bench(bench::Arguments),
     Devices(devices::Arguments),
@@ -67,6 +70,7 @@ pub fn run() -> ExitCode {
         Command::Eval(arguments) => eval::run(arguments, &adapter),
         Command::Match(arguments) => matching::run(arguments, &adapter),
         Command::Render(arguments) => render::run(arguments, &adapter),
+        Command::Synthesize(arguments) => synthesize::run(arguments, &adapter),
         Command::Show(arguments) => show::run(arguments),
         Command::Bench(arguments) => bench::run(arguments, &adapter),
         Command::Devices(_) => devices::run(&adapter),

@@ -27,6 +27,13 @@ pub fn run(arguments: Arguments) -> Outcome {
     for (key, value) in &model.provenance {
         writeln!(out, "{key}: {value}")?;
     }
+    if let Some(dense) = &model.dense {
+        writeln!(out, "parts: {}\n\nkey view  azimuth  elevation", dense.parts())?;
+        let mut views = dense.key_views().iter().enumerate();
+        return Ok(views.try_for_each(|(index, [azimuth, elevation])| {
+            writeln!(out, "{index:>8}  {azimuth:>7.1}  {elevation:>9.1}")
+        })?);
+    }
     writeln!(out, "\ncomponent  root cells  parts  azimuth  elevation  mirror of")?;
     let angle = |angle: Option<f32>| angle.map_or("-".into(), |angle| format!("{angle:.1}"));
     for (index, component) in model.components.iter().enumerate() {

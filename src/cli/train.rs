@@ -6,19 +6,21 @@ use std::time::Instant;
 use dpm3d::data::{self, Dataset, LabelledImage};
 use dpm3d::train::{Event, Method, Settings};
 
+use super::clip::DenseArguments;
 use super::meshes::Orientation;
 use super::output::{self, Failure, Outcome};
 use super::{AdapterChoice, protect_inputs};
 
 const PROGRESS_STEPS: usize = 1000;
 
-/// Learn a detector from labelled photos, CAD models or both
+/// Learn a detector from labelled photos, CAD models or a walk-around clip
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  dpm3d train photos/labels.csv --class car -o car.dpm --holdout 0.2\n  \
-                        dpm3d train --cad bracket.stl --class bracket -o bracket.dpm")]
+                        dpm3d train --cad bracket.stl --class bracket -o bracket.dpm\n  \
+                        dpm3d train photos/ --class car --clip walk.mp4 --clip-box 125,158,426,306 -o car.dpm")]
 pub struct Arguments {
     /// VOC folders, folders of images with VOC XML beside them, COCO JSON files or labels.csv files
-    #[arg(required_unless_present = "cad")]
+    #[arg(required_unless_present_any = ["cad", "clip"])]
     data: Vec<PathBuf>,
     /// The class to learn, as the labels name it
     #[arg(long, value_name = "NAME")]
@@ -32,10 +34,10 @@ pub struct Arguments {
     /// How to train [default: the best that the data allows]
     #[arg(long, value_enum)]
     method: Option<Method>,
-    /// Azimuth bins or, for methods without them, components [default: by the amount of data]
+    /// Azimuth bins, key views in a full turn or, for methods without them, components [default: by the amount of data]
     #[arg(long, value_name = "N")]
     views: Option<usize>,
-    /// Parts in each component [default: 8] or, with 3d, on the whole object [default: 20]
+    /// Parts in each component [default: 8] or, with 3d and dense, on the whole object [default: 20]
     #[arg(long, value_name = "N")]
     parts: Option<usize>,
     /// A mesh of the class, or a folder of them; repeat it for several
@@ -64,23 +66,31 @@ pub struct Arguments {
     /// GPU memory for keeping pyramids between rounds
     #[arg(long, value_name = "MIB", default_value_t = (Settings::CACHE_BYTES >> 20) as u32)]
     cache: u32,
+    #[command(flatten)]
+    dense: DenseArguments,
 }
 
 pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let (settings, checkpoint) = (arguments.settings()?, arguments.checkpoint());
-    let (dataset, held_out) = arguments.datasets()?;
+    let (dataset, held_out, inputs) = arguments.datasets()?;
     let gpu = adapter.open()?;
     let (start, bar, mut failed) = (Instant::now(), output::progress_bar(PROGRESS_STEPS, "{percent}%"), false);
-    let model = dpm3d::train::train(&gpu, &dataset, &settings, |event| {
+    let report = |event: Event| {
         failed |= matches!(event, Event::SkippedImage(_));
         show(event, &bar, start);
-    })?;
+    };
+    let model = if settings.method == Some(Method::Dense) {
+        arguments.dense.train(&gpu, (&dataset, &settings), (&arguments.output, &inputs), report)?
+    } else {
+        let model = dpm3d::train::train(&gpu, &dataset, &settings, report)?;
+        model.save(&arguments.output)?;
+        if let Err(error) = std::fs::remove_file(&checkpoint) {
+            output::warning(format_args!("{}: {error}", checkpoint.display()));
+        }
+        model
+    };
     drop(bar);
-    model.save(&arguments.output)?;
     output::say(format_args!("wrote {} after {:.0} s", arguments.output.display(), start.elapsed().as_secs_f64()));
-    if let Err(error) = std::fs::remove_file(&checkpoint) {
-        output::warning(format_args!("{}: {error}", checkpoint.display()));
-    }
     if let Some(held_out) = held_out {
         let (detections, unreadable) = super::eval::detect_all(&gpu, vec![model], &held_out)?;
         output::say(format_args!("on {} held-out images:", held_out.images.len()));
@@ -101,15 +111,19 @@ impl Arguments {
         (settings.mirror, settings.cost, settings.seed) = (!self.no_mirror, self.cost, self.seed);
         (settings.cache_bytes, settings.checkpoint) = (u64::from(self.cache) << 20, Some(self.checkpoint()));
         settings.elevations.clone_from(&self.elevations);
+        settings.morph = !self.dense.no_morph;
         settings.validate()?;
+        if self.dense.is_used() && *settings.method.get_or_insert(Method::Dense) != Method::Dense {
+            return Err(Failure::Usage("--clip and --update are for the method dense".into()));
+        }
         if self.output.is_dir() {
             return Err(Failure::Usage(format!("{} is a folder; name a model file", self.output.display())));
         }
         Ok(settings)
     }
 
-    /// What to train on, and what to hold out.
-    fn datasets(&self) -> Result<(Dataset, Option<Dataset>), Failure> {
+    /// What to train on, what to hold out, and the files that they come from.
+    fn datasets(&self) -> Result<(Dataset, Option<Dataset>, Vec<PathBuf>), Failure> {
         let mut dataset = Dataset::default();
         for path in &self.data {
             dataset.images.extend(Dataset::load(path, &self.split)?.images);
@@ -127,8 +141,10 @@ impl Arguments {
         let mesh_paths;
         (mesh_paths, dataset.meshes) = self.orientation.load(&self.cad)?;
         let images = dataset.images.iter().chain(held_out.iter().flat_map(|held| &held.images));
-        protect_inputs([&self.output], self.data.iter().chain(&mesh_paths).chain(images.map(|image| &image.path)))?;
-        Ok((dataset, held_out))
+        let labels = self.data.iter().flat_map(|path| [path.clone(), path.join("labels.csv")]);
+        let inputs: Vec<PathBuf> = labels.chain(mesh_paths).chain(images.map(|image| image.path.clone())).collect();
+        protect_inputs([&self.output], &inputs)?;
+        Ok((dataset, held_out, inputs))
     }
 }
 

@@ -44,7 +44,7 @@ fn decode(bytes: &[u8]) -> Result<RgbImage, Box<dyn std::error::Error>> {
     match reader.format() {
         Some(ImageFormat::Jpeg) if !jpeg_is_whole(bytes) => return Err("the JPEG file is cut off".into()),
         None | Some(ImageFormat::Avif) if bytes.get(4..8) == Some(b"ftyp") => {
-            return Err("HEIC, AVIF and video files are not read; convert it, as with `heif-convert IN OUT.jpg`".into());
+            return Err("HEIC and AVIF are not read; convert it, as with `heif-convert IN OUT.jpg`".into());
         }
         None => return Err("not a JPEG, PNG, WebP, TIFF, BMP, GIF or PNM image".into()),
         Some(_) => {}

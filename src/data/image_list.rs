@@ -21,6 +21,10 @@ pub fn images_in(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     files_in(folder.as_ref(), EXTENSIONS)
 }
 
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    extensions.iter().any(|known| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(known)))
+}
+
 pub(super) fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
     let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let mut paths = Vec::new();
@@ -37,7 +41,7 @@ pub(super) fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf
                 path => return Err(Error::Io { path, source: error.into() }),
             },
         };
-        if extensions.iter().any(|known| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(known))) {
+        if has_extension(&path, extensions) {
             paths.push(path);
         }
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use csv::StringRecord;
 
 use super::dataset::{parse_flag, parse_number};
-use super::{LabelledImage, Object};
+use super::{Dataset, LabelledImage, Object};
 use crate::geometry::{BoundingBox, wrap_azimuth};
 use crate::{Error, Result, files};
 
@@ -14,10 +14,50 @@ const REQUIRED: [&str; 6] = ["image", "class", "x1", "y1", "x2", "y2"];
 const OPTIONAL: [&str; 5] = ["azimuth", "elevation", "object", "difficult", "truncated"];
 /// Rows in which the header is looked for, since a title may stand above it.
 const HEADER_SEARCH: usize = 20;
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 pub(super) fn read(path: &Path) -> Result<Vec<LabelledImage>> {
     parse(&files::read_text(path)?, path.parent().unwrap_or(Path::new("")))
         .map_err(|reason| Error::content(path, reason))
+}
+
+/// Text that a spreadsheet would run as a formula, with an apostrophe before it.
+pub fn spreadsheet_text(text: &str) -> String {
+    format!("{}{text}", if text.trim_start_matches('\'').starts_with(FORMULA_STARTS) { "'" } else { "" })
+}
+
+/// The inverse of `spreadsheet_text`.
+fn plain_text(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| rest.trim_start_matches('\'').starts_with(FORMULA_STARTS)).unwrap_or(text)
+}
+
+impl Dataset {
+    /// Writes a `labels.csv`. Images outside its folder get absolute paths.
+    pub fn save_csv(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let absolute = |path: &Path| std::path::absolute(path).map_err(Error::io(path));
+        let (folder, mut table) = (absolute(files::folder_of(path))?, csv::Writer::from_writer(Vec::new()));
+        let mut write = |row: &[String]| table.write_record(row).map_err(|error| Error::content(path, error));
+        write(&REQUIRED.iter().chain(&OPTIONAL).map(ToString::to_string).collect::<Vec<_>>())?;
+        for image in &self.images {
+            let full = absolute(&image.path)?;
+            let name = full.strip_prefix(&folder).unwrap_or(&full).to_str();
+            let name = spreadsheet_text(name.ok_or_else(|| Error::content(&image.path, "its name is not Unicode"))?);
+            let mut rows: Vec<Vec<String>> = image.objects.iter().map(cells).collect();
+            rows.resize(rows.len().max(1), vec![String::new(); REQUIRED.len() + OPTIONAL.len() - 1]);
+            rows.into_iter().try_for_each(|row| write(&[vec![name.clone()], row].concat()))?;
+        }
+        files::write_atomically(path, &table.into_inner().map_err(|error| Error::content(path, error))?)
+    }
+}
+
+/// An object's row, after the image.
+fn cells(object: &Object) -> Vec<String> {
+    let numbers = <[f32; 4]>::from(object.bounding_box).map(Some).into_iter().chain([object.azimuth, object.elevation]);
+    let numbers = numbers.map(|number| number.map(|number| format!("{number:.2}")).unwrap_or_default());
+    let instance = spreadsheet_text(object.instance.as_deref().unwrap_or_default());
+    let flags = [object.difficult, object.truncated].map(|flag| u8::from(flag).to_string());
+    [spreadsheet_text(&object.class)].into_iter().chain(numbers).chain([instance]).chain(flags).collect()
 }
 
 fn parse(text: &str, folder: &Path) -> Result<Vec<LabelledImage>, String> {
@@ -65,7 +105,8 @@ struct Row<'a> {
 
 impl Row<'_> {
     fn cell(&self, column: &str) -> &str {
-        self.header.iter().position(|name| name == column).and_then(|index| self.record.get(index)).unwrap_or_default()
+        let index = self.header.iter().position(|name| name == column);
+        plain_text(index.and_then(|index| self.record.get(index)).unwrap_or_default())
     }
 
     fn number(&self, column: &str) -> Result<Option<f32>, String> {

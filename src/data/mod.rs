@@ -1,5 +1,6 @@
-//! Images, labelled data sets and meshes.
+//! Images, videos, labelled data sets and meshes.
 
+mod clip;
 mod coco;
 mod dataset;
 mod image_file;
@@ -7,11 +8,15 @@ mod image_list;
 mod labels_csv;
 mod mesh;
 mod pairs;
+mod video;
 mod voc;
 
+pub use clip::{Clip, ClipFrame};
 pub use dataset::{Dataset, LabelledImage, Object, ViewRange};
 pub(crate) use image_file::check_image_size;
 pub use image_file::{MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE, read_image, write_image};
 pub use image_list::{images_in, read_images};
+pub use labels_csv::spreadsheet_text;
 pub use mesh::{Axes, Axis, MAX_TRIANGLES, Mesh, Symmetry, meshes_in};
 pub use pairs::{ImagePair, read_pairs};
+pub use video::{Frame, VideoReader, VideoWriter, is_video};

@@ -15,7 +15,7 @@ pub struct Detection {
     /// The object's box, clipped to the image.
     #[serde(rename = "box")]
     pub bounding_box: BoundingBox,
-    /// The model's component that found it, from 0.
+    /// The model's component or key view that found it, from 0.
     #[serde(default)]
     pub component: usize,
     /// In degrees, where the model has viewpoints.
@@ -58,6 +58,12 @@ pub struct ImageDetections {
     /// Of the upright image.
     #[serde(default)]
     pub height: u32,
+    /// In a video, from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frame: Option<u32>,
+    /// In a video, in seconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<f64>,
     /// Best first.
     pub detections: Vec<Detection>,
 }
@@ -72,6 +78,6 @@ impl Detection {
 impl ImageDetections {
     /// The line for an image of `(width, height)` pixels.
     pub fn new(image: &std::path::Path, (width, height): (u32, u32), detections: Vec<Detection>) -> Self {
-        Self { image: image.to_string_lossy().into_owned(), width, height, detections }
+        Self { image: image.to_string_lossy().into_owned(), width, height, frame: None, time: None, detections }
     }
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use image::RgbImage;
 
+use super::dense::DenseDetector;
 use super::{DetectOptions, Detection, suppression, viewpoint};
 use crate::dpm::{Hit, LoadedModel, PendingHits, Query, Searcher, Target};
 use crate::features::{Extractor, Lifetime, Request, Source};
@@ -23,6 +24,7 @@ const BYTES_IN_FLIGHT: usize = 32 << 20;
 /// Keep it between images: it holds the models' filters and all working buffers on the GPU.
 pub struct Detector {
     groups: Vec<Group>,
+    dense: Vec<DenseDetector>,
     options: DetectOptions,
     recorder: Recorder,
     extractor: Extractor,
@@ -42,6 +44,8 @@ impl Detector {
         if models.is_empty() {
             return Err(Error::InvalidSetting("a detector needs at least one model".into()));
         }
+        let (dense, models): (Vec<Model>, Vec<Model>) = models.into_iter().partition(|model| model.dense.is_some());
+        let dense = dense.into_iter().map(|model| DenseDetector::new(gpu, model)).collect::<Result<_>>()?;
         let mut groups: Vec<Group> = Vec::new();
         for model in models {
             let loaded = LoadedModel::new(gpu, model)?;
@@ -57,7 +61,7 @@ impl Detector {
             }
         }
         let (extractor, searcher) = Default::default();
-        Ok(Self { groups, options, recorder: Recorder::new(gpu), extractor, searcher })
+        Ok(Self { groups, dense, options, recorder: Recorder::new(gpu), extractor, searcher })
     }
 
     /// The objects in one image, best first.
@@ -102,7 +106,7 @@ impl Detector {
     }
 
     fn submit_group(&mut self, image: &RgbImage, group: usize) -> Result<PendingHits> {
-        let Self { groups, options, recorder, extractor, searcher } = self;
+        let Self { groups, options, recorder, extractor, searcher, .. } = self;
         let targets = groups[group].models.iter().map(|(loaded, levels)| {
             let each_component = loaded.model.has_viewpoints();
             let threshold = viewpoint::support_floor(&loaded.model, options.threshold_for(&loaded.model));
@@ -134,6 +138,9 @@ impl Detector {
                     hits.iter().filter(|hit| self.options.allows(model, hit.component, hit.level)).collect();
                 detections.extend(suppression::detections(model, &hits, self.options.threshold_for(model), size));
             }
+        }
+        for dense in &mut self.dense {
+            detections.extend(dense.detect((&mut self.recorder, &mut self.extractor), image, &self.options)?);
         }
         detections.sort_by(|a, b| b.score.total_cmp(&a.score));
         Ok(detections)

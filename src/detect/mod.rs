@@ -1,6 +1,7 @@
 //! Models and images in, detections out.
 
 mod box_prediction;
+mod dense;
 mod detection;
 mod detector;
 mod options;

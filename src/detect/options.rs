@@ -66,13 +66,21 @@ impl DetectOptions {
     pub(super) fn allows(&self, model: &Model, component: usize, level: i32) -> bool {
         let cells = model.size_of(model.components[component].root).max_element();
         let size = cells as f32 * Pyramid::cell_pixels(level, model.interval);
-        self.min_size.is_none_or(|least| size >= least) && self.max_size.is_none_or(|most| size <= most)
+        self.admits(size, size)
+    }
+
+    /// Whether some size from `smallest` to `largest` is wanted.
+    pub(super) fn admits(&self, smallest: f32, largest: f32) -> bool {
+        self.min_size.is_none_or(|least| largest >= least) && self.max_size.is_none_or(|most| smallest <= most)
     }
 
     /// The levels on which some component has a wanted size.
     pub(super) fn levels(&self, model: &Model) -> Range<i32> {
-        let all = model.finest_level()..END_OCTAVE * model.interval as i32;
-        let mut wanted = all.filter(|&level| (0..model.components.len()).any(|c| self.allows(model, c, level)));
+        self.levels_where(model, |level| (0..model.components.len()).any(|c| self.allows(model, c, level)))
+    }
+
+    pub(super) fn levels_where(&self, model: &Model, is_wanted: impl Fn(i32) -> bool) -> Range<i32> {
+        let mut wanted = (model.finest_level()..END_OCTAVE * model.interval as i32).filter(|&level| is_wanted(level));
         wanted.next().map_or(0..0, |first| first..wanted.next_back().unwrap_or(first) + 1)
     }
 }

@@ -3,7 +3,7 @@
 use glam::{UVec2, Vec2, Vec3};
 
 use super::Detection;
-use crate::geometry::{Sighting, fit_pose, wrap_azimuth};
+use crate::geometry::{Sighting, fit_pose, view_angles};
 use crate::model::Shape;
 
 impl Detection {
@@ -25,8 +25,7 @@ impl Detection {
 pub(super) fn refine(detection: &mut Detection, shape: &Shape, image_size: [u32; 2]) {
     let Some(sighting) = detection.sighting(image_size) else { return };
     let pose = fit_pose(&shape.outline, &[sighting]);
-    let (camera, eye) = (pose.cameras[0], pose.cameras[0].position());
-    detection.azimuth = Some(wrap_azimuth(eye.x.atan2(-eye.y).to_degrees()));
-    detection.elevation = Some(eye.z.atan2(eye.truncate().length()).to_degrees());
+    let camera = pose.cameras[0];
+    [detection.azimuth, detection.elevation] = view_angles(camera.position()).map(Some);
     detection.box3d = Some(shape.corners().map(|corner| camera.project(corner * pose.stretch).into()));
 }

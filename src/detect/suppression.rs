@@ -32,7 +32,7 @@ pub(super) fn detections(model: &Model, hits: &[&Hit], threshold: f32, image_siz
 }
 
 /// Clips the boxes, which come best first, and keeps those that no kept one covers.
-fn suppress<T>(boxes: impl Iterator<Item = (T, BoundingBox)>, frame: BoundingBox) -> Vec<(T, BoundingBox)> {
+pub(super) fn suppress<T>(boxes: impl Iterator<Item = (T, BoundingBox)>, frame: BoundingBox) -> Vec<(T, BoundingBox)> {
     let mut kept: Vec<(T, BoundingBox)> = Vec::new();
     for (item, unclipped) in boxes {
         let clipped = unclipped.intersection(&frame);

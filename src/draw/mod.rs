@@ -2,6 +2,7 @@
 
 mod canvas;
 mod contact_sheet;
+mod dense;
 mod detections;
 mod layout;
 mod matches;

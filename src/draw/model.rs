@@ -23,8 +23,12 @@ const HIGH_COST: f32 = 0.6;
 
 /// One row for each component that does not mirror another. Strokes are the edges that a filter looks for.
 /// A model with 3D parts also gets their layout, from two sides and in each view.
+/// A dense model gets its view mesh, and its parts in each key view.
 pub fn draw_model(model: &Model) -> Result<RgbImage> {
     model.validate()?;
+    if let Some(dense) = &model.dense {
+        return super::dense::draw_dense(dense);
+    }
     let rows = model.components.iter().enumerate().filter(|(index, c)| c.mirror_of.is_none_or(|twin| twin >= *index));
     let rows: Vec<(usize, &Component, Area)> = rows.map(|(index, c)| (index, c, extent(model, c))).collect();
     let panel = rows.iter().map(|(.., extent)| extent.size().x * CELL + GAP).max().unwrap_or(0).max(200);

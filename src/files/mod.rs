@@ -40,13 +40,21 @@ pub(crate) fn read_json_lines<T: serde::de::DeserializeOwned>(path: &Path) -> Re
     (1..).zip(read_text(path)?.lines()).filter(|(_, line)| !line.trim().is_empty()).map(parse).collect()
 }
 
+/// A hidden file in the folder of `path`, which is made if need be. It is removed unless it is persisted.
+pub(crate) fn temporary_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    let folder = folder_of(path);
+    std::fs::create_dir_all(folder)?;
+    tempfile::Builder::new().prefix(".dpm3d-").make_in(folder, |path| std::fs::File::create_new(path))
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 /// Writes a file, and the folders above it, so that it holds either its old content or all of the new.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let mut file =
-            tempfile::Builder::new().prefix(".dpm3d-").make_in(folder, |path| std::fs::File::create_new(path))?;
+        let mut file = temporary_beside(path)?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
         file.persist(path)?;

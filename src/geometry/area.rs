@@ -25,6 +25,11 @@ impl Area {
         self.size().as_u64vec2().element_product()
     }
 
+    /// Row by row.
+    pub fn positions(self) -> impl Iterator<Item = IVec2> {
+        (self.min.y..self.max.y).flat_map(move |y| (self.min.x..self.max.x).map(move |x| IVec2::new(x, y)))
+    }
+
     pub fn is_empty(self) -> bool {
         self.count() == 0
     }

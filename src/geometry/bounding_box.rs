@@ -1,5 +1,6 @@
 //! Boxes in continuous pixel coordinates.
 
+use glam::{Affine2, Vec2};
 use serde::{Deserialize, Serialize};
 
 /// A box in pixels of the upright image. The image's top left corner is (0, 0) and the width is `x2 - x1`.
@@ -51,6 +52,30 @@ impl BoundingBox {
     /// The centre, as `[x, y]`.
     pub fn centre(&self) -> [f32; 2] {
         [(self.x1 + self.x2) / 2.0, (self.y1 + self.y2) / 2.0]
+    }
+
+    pub(crate) fn around(centre: Vec2, size: Vec2) -> Self {
+        let (low, high) = (centre - size / 2.0, centre + size / 2.0);
+        Self::new(low.x, low.y, high.x, high.y)
+    }
+
+    /// The top left one.
+    pub(crate) fn corner(&self) -> Vec2 {
+        Vec2::new(self.x1, self.y1)
+    }
+
+    pub(crate) fn size(&self) -> Vec2 {
+        Vec2::new(self.width(), self.height())
+    }
+
+    pub(crate) fn contains(&self, point: Vec2) -> bool {
+        (self.x1..=self.x2).contains(&point.x) && (self.y1..=self.y2).contains(&point.y)
+    }
+
+    /// The stretch and shift that take this box to the other.
+    pub(crate) fn onto(&self, other: &Self) -> Affine2 {
+        let scale = other.size() / self.size();
+        Affine2::from_scale_angle_translation(scale, 0.0, other.corner() - self.corner() * scale)
     }
 
     /// The part that lies in both boxes.

@@ -29,3 +29,18 @@ pub fn mean_azimuth(weighted: impl IntoIterator<Item = (f32, f32)>) -> Option<f3
         weighted.into_iter().map(|(azimuth, weight)| glam::Vec2::from_angle(azimuth.to_radians()) * weight).sum();
     (sum.length() > 1e-6).then(|| wrap_azimuth(sum.to_angle().to_degrees()))
 }
+
+/// The unit vector from the object towards a camera at this azimuth and elevation.
+pub(crate) fn view_direction([azimuth, elevation]: [f32; 2]) -> glam::Vec3 {
+    super::Camera::orbit(azimuth, elevation, 1.0).position()
+}
+
+/// The azimuth and elevation of a camera at this place in the object frame.
+pub(crate) fn view_angles(eye: glam::Vec3) -> [f32; 2] {
+    [wrap_azimuth(eye.x.atan2(-eye.y).to_degrees()), eye.z.atan2(eye.truncate().length()).to_degrees()]
+}
+
+/// The angle between two unit vectors, in degrees.
+pub(crate) fn degrees_between(a: glam::Vec3, b: glam::Vec3) -> f32 {
+    a.dot(b).clamp(-1.0, 1.0).acos().to_degrees()
+}

@@ -17,6 +17,13 @@ impl Gpu {
         self.allocate(bytes, WORKING)
     }
 
+    /// A new buffer that starts with `values`.
+    pub(crate) fn filled<T: bytemuck::Pod>(&self, values: &[T]) -> Result<wgpu::Buffer> {
+        let buffer = self.buffer(size_of_val(values) as u64)?;
+        self.write(&buffer, bytemuck::cast_slice(values))?;
+        Ok(buffer)
+    }
+
     /// Overwrites the start of a buffer, after all submitted work and before all work that is not submitted yet.
     pub(crate) fn write(&self, buffer: &wgpu::Buffer, bytes: &[u8]) -> Result<()> {
         let (words, rest) = bytes.split_at(bytes.len() / 4 * 4);

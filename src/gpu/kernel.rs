@@ -10,7 +10,8 @@ use minijinja::{Environment, UndefinedBehavior, context, syntax::SyntaxConfig};
 use super::{TaskList, Tuning};
 use crate::{Error, Result};
 
-const IMPORTS: [(&str, &str); 8] = [
+const IMPORTS: [(&str, &str); 9] = [
+    ("cells", include_str!("../../shaders/shared/cells.wgsl")),
     ("grid", include_str!("../../shaders/shared/grid.wgsl")),
     ("tasks", include_str!("../../shaders/shared/tasks.wgsl")),
     ("pair", include_str!("../../shaders/shared/pair.wgsl")),

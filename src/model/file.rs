@@ -1,4 +1,4 @@
-//! Model files: a safetensors container with a tensor for each filter, and the rest as JSON in its metadata.
+//! Model files: a safetensors container with a tensor for each filter or table, and the rest as JSON in its metadata.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -6,6 +6,7 @@ use std::path::Path;
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
+use super::dense::Table;
 use super::{CHANNELS, Filter, Model, voc_release};
 use crate::{Error, Result, files};
 
@@ -18,7 +19,7 @@ const BUILT_IN_FILES: [&[u8]; 2] = [include_bytes!("../../assets/car.dpm"), incl
 const MAX_FILE_BYTES: u64 = 512 << 20;
 /// Everything is under one key, because the container writes several in no fixed order.
 const METADATA_KEY: &str = "dpm3d";
-const STAR_KIND: &str = "star";
+const KINDS: [&str; 2] = ["star", "dense"];
 
 #[derive(Serialize, Deserialize)]
 struct Header<M> {
@@ -60,8 +61,13 @@ impl Model {
     }
 
     fn serialise(&self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
-        let header = serde_json::to_string(&Header { version: FORMAT_VERSION, kind: STAR_KIND.into(), model: self })?;
-        let mut tensors = Vec::new();
+        let kind = KINDS[usize::from(self.dense.is_some())].into();
+        let header = serde_json::to_string(&Header { version: FORMAT_VERSION, kind, model: self })?;
+        let (mut dense, mut tensors) = (self.dense.clone(), Vec::new());
+        for (name, table) in dense.iter_mut().flat_map(|dense| dense.tables.named()) {
+            let (shape, bytes) = (vec![table.ncols(), table.nrows()], bytemuck::cast_slice(Table::as_slice(table)));
+            tensors.push((name.into(), TensorView::new(Dtype::F32, shape, bytes)?));
+        }
         for (index, filter) in self.filters.iter().enumerate() {
             let shape = vec![filter.size[1] as usize, filter.size[0] as usize, CHANNELS];
             tensors
@@ -82,7 +88,7 @@ fn parse(bytes: &[u8]) -> Result<Model, String> {
     let text = metadata.metadata().as_ref().and_then(|map| map.get(METADATA_KEY));
     let text = text.ok_or("this safetensors file is not a dpm3d model")?;
     let header: Header<serde_json::Value> = serde_json::from_str(text).map_err(|error| error.to_string())?;
-    if header.version != FORMAT_VERSION || header.kind != STAR_KIND {
+    if header.version != FORMAT_VERSION || !KINDS.contains(&header.kind.as_str()) {
         return Err(format!("a \"{}\" model of format version {} needs a newer dpm3d", header.kind, header.version));
     }
     let mut model: Model = serde_json::from_value(header.model).map_err(|error| error.to_string())?;
@@ -95,6 +101,13 @@ fn parse(bytes: &[u8]) -> Result<Model, String> {
         };
         let size = [columns, rows].map(|side| side.try_into().unwrap_or(u32::MAX));
         model.filters.push(Filter { size, cells: bytemuck::pod_collect_to_vec(tensor.data()) });
+    }
+    for (name, table) in model.dense.iter_mut().flat_map(|dense| dense.tables.named()) {
+        let tensor = tensors.tensor(name).map_err(damaged)?;
+        let (Dtype::F32, &[items @ (1..), width @ (1..)]) = (tensor.dtype(), tensor.shape()) else {
+            return Err(format!("\"{name}\" is not an f32 tensor of two dimensions"));
+        };
+        *table = Table::from_vec(width, items, bytemuck::pod_collect_to_vec(tensor.data()));
     }
     Ok(model)
 }

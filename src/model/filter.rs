@@ -11,6 +11,16 @@ pub(crate) const MIRRORED_CHANNEL: [usize; CHANNELS] = [
     31,
 ];
 
+/// The mean of each group of channels in photos. It is the same in a mirror.
+pub(crate) fn typical_feature(channel: usize) -> f32 {
+    match channel {
+        0..18 => 0.085,
+        18..27 => 0.15,
+        27..31 => 0.18,
+        _ => 0.0,
+    }
+}
+
 /// A grid of cells with a weight for each feature.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Filter {

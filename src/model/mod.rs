@@ -1,5 +1,6 @@
 //! The model, and its files.
 
+pub(crate) mod dense;
 mod file;
 mod filter;
 mod validate;
@@ -10,15 +11,16 @@ use std::collections::BTreeMap;
 use glam::{IVec2, UVec2, Vec3};
 use serde::{Deserialize, Serialize};
 
+pub use dense::{DenseModel, MAX_KEY_VIEWS};
 pub use file::{BUILT_IN_MODELS, FORMAT_VERSION};
-pub(crate) use filter::MIRRORED_CHANNEL;
 pub use filter::{CHANNELS, Filter, FilterRef};
+pub(crate) use filter::{MIRRORED_CHANNEL, typical_feature};
 pub use validate::{MAX_COMPONENTS, MAX_FILTER_SIDE, MAX_PARTS};
 
 /// Pixels on a side of a root filter's cell, at the image's own scale. Parts see cells of half that size.
 pub const CELL_SIZE: u32 = 8;
 
-/// A mixture of star-shaped deformable part models for one class.
+/// A model of one class: a mixture of star-shaped deformable part models, or a dense multi-view model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Model {
@@ -43,6 +45,9 @@ pub struct Model {
     pub components: Vec<Component>,
     /// The class's mean shape, in models with 3D parts.
     pub shape: Option<Shape>,
+    /// A dense model has these statistics and a shape, and no filters or components.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dense: Option<Box<DenseModel>>,
     /// Where the model came from.
     pub provenance: BTreeMap<String, String>,
 }
@@ -57,6 +62,15 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// The outermost of some centred points in 98 directions, and their box.
+    pub(crate) fn around(points: &[Vec3]) -> Self {
+        let steps = (0..125).map(|index| glam::IVec3::new(index % 5, index / 5 % 5, index / 25) - 2);
+        let directions = steps.filter(|step| step.abs().max_element() == 2).map(|step| step.as_vec3());
+        let outermost = |way: Vec3| points.iter().copied().max_by(|a, b| a.dot(way).total_cmp(&b.dot(way)));
+        let outline = directions.map(|way| outermost(way).unwrap_or_default().into()).collect();
+        Self { extent: (2.0 * points.iter().fold(Vec3::ZERO, |most, point| most.max(point.abs()))).into(), outline }
+    }
+
     /// The corners of its box. Bits 0, 1 and 2 of the index are set on the side of positive X, Y and Z.
     pub(crate) fn corners(&self) -> [Vec3; 8] {
         std::array::from_fn(|index| {
@@ -117,13 +131,24 @@ impl Model {
             filters,
             components,
             shape: None,
+            dense: None,
             provenance: BTreeMap::new(),
         }
     }
 
-    /// Whether the components tell azimuths.
+    pub(crate) fn from_dense(class: &str, dense: DenseModel, shape: Shape, interval: u32) -> Self {
+        let blank = Self {
+            size_bias: 0.2,
+            threshold: -0.2,
+            recall_threshold: -1.3,
+            ..Self::new(class, Vec::new(), Vec::new())
+        };
+        Self { interval, extra_octave: true, shape: Some(shape), dense: Some(Box::new(dense)), ..blank }
+    }
+
+    /// Whether the model tells azimuths.
     pub fn has_viewpoints(&self) -> bool {
-        self.components.iter().any(|component| component.azimuth.is_some())
+        self.dense.is_some() || self.components.iter().any(|component| component.azimuth.is_some())
     }
 
     /// In cells. The model must be valid.

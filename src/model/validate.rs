@@ -14,7 +14,7 @@ const MAX_OUTLINE: usize = 1024;
 /// Far above any trained weight, and low enough that no sum overflows.
 const MAX_MAGNITUDE: f32 = 1e6;
 
-type Checked = std::result::Result<(), String>;
+pub(super) type Checked = std::result::Result<(), String>;
 
 impl Model {
     /// Checks sizes, references and weights. Loading, saving and detecting all do this.
@@ -24,7 +24,11 @@ impl Model {
 
     fn check(&self) -> Checked {
         within("the interval", self.interval as usize, 1, MAX_INTERVAL as usize)?;
-        within("the number of components", self.components.len(), 1, MAX_COMPONENTS)?;
+        match &self.dense {
+            None => within("the number of components", self.components.len(), 1, MAX_COMPONENTS)?,
+            Some(dense) if self.shape.is_some() && self.components.is_empty() => dense.check()?,
+            Some(_) => return Err("a dense model needs a shape, and no components".into()),
+        }
         for padding in self.padding {
             within("the padding", padding as usize, 0, MAX_FILTER_SIDE as usize)?;
         }
@@ -82,11 +86,11 @@ fn check_filter(filter: &Filter) -> Checked {
     sane(filter.cells.as_flattened().iter().copied())
 }
 
-fn within(what: &str, value: usize, low: usize, high: usize) -> Checked {
+pub(super) fn within(what: &str, value: usize, low: usize, high: usize) -> Checked {
     if (low..=high).contains(&value) { Ok(()) } else { Err(format!("{what} is {value}, outside {low} to {high}")) }
 }
 
-fn sane(values: impl IntoIterator<Item = f32>) -> Checked {
+pub(super) fn sane(values: impl IntoIterator<Item = f32>) -> Checked {
     match values.into_iter().find(|value| value.is_nan() || value.abs() > MAX_MAGNITUDE) {
         Some(value) => Err(format!("{value} is not a usable weight")),
         None => Ok(()),

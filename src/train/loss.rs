@@ -68,7 +68,7 @@ impl Loss<'_> {
     pub fn rivals(&self, mixture: &Mixture, scene: &Scene, object: usize) -> Query {
         let view_weight = if self.method.has_views() { VIEW_WEIGHT } else { 0.0 };
         let errors = self.view_errors(mixture, &scene.objects[object]);
-        let others = boxes(scene).enumerate().filter(|&(index, _)| index != object);
+        let others = scene.boxes().enumerate().filter(|&(index, _)| index != object);
         let adjustment = Adjustment {
             offsets: errors.iter().map(|error| 1.0 - view_weight + view_weight * error).collect(),
             frame: scene.frame(),
@@ -97,7 +97,7 @@ impl Loss<'_> {
         let adjustment = Adjustment {
             offsets: vec![0.0; mixture.components()],
             frame: scene.frame(),
-            avoided: boxes(scene).map(|object| (object, BACKGROUND_OVERLAP)).collect(),
+            avoided: scene.boxes().map(|object| (object, BACKGROUND_OVERLAP)).collect(),
             ..Adjustment::default()
         };
         Query {
@@ -108,9 +108,4 @@ impl Loss<'_> {
             adjustment: Some(adjustment),
         }
     }
-}
-
-/// The objects' boxes, and then the ignored ones.
-fn boxes(scene: &Scene) -> impl Iterator<Item = BoundingBox> {
-    scene.objects.iter().map(|object| object.bounding_box).chain(scene.ignored.iter().copied())
 }

@@ -15,6 +15,7 @@ mod benchmark;
 mod calibration;
 mod checkpoint;
 mod clutter;
+pub(crate) mod dense;
 mod event;
 mod examples;
 mod grid;
@@ -37,6 +38,13 @@ mod views;
 mod warm_start;
 
 pub use benchmark::time_renderings;
+pub use dense::{DenseTraining, Seed, train_dense};
 pub use event::Event;
 pub use settings::{Method, Settings};
 pub use trainer::train;
+
+fn provenance(gpu: &crate::Gpu, method: String, data: String) -> std::collections::BTreeMap<String, String> {
+    let source = format!("dpm3d {}", env!("CARGO_PKG_VERSION"));
+    let facts = [("source", source), ("method", method), ("trained on", data), ("adapter", gpu.adapter().to_string())];
+    facts.map(|(key, value)| (key.into(), value)).into()
+}

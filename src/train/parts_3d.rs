@@ -30,23 +30,16 @@ const KEPT_SHARE: f32 = 2.0 / 3.0;
 const DEPTH_MESHES: usize = 12;
 const DEPTH_SIDE: u32 = 160;
 
-/// The mean of the meshes' sizes, and of their outermost points in 98 directions.
+/// The mean of the meshes' sizes, and of their outlines.
 pub(super) fn mean_shape(meshes: &[Mesh]) -> Shape {
-    let mean = |value: &dyn Fn(&Mesh) -> Vec3| meshes.iter().map(value).sum::<Vec3>() / meshes.len() as f32;
-    let directions =
-        cube(2).filter(|direction| direction.abs().max_element() == 2).map(|direction| direction.as_vec3());
-    let outermost = |direction: Vec3| {
-        mean(&|mesh| {
-            mesh.outline
-                .iter()
-                .copied()
-                .max_by(|a, b| a.dot(direction).total_cmp(&b.dot(direction)))
-                .unwrap_or_default()
-        })
+    let shapes: Vec<Shape> = meshes.iter().map(|mesh| Shape::around(&mesh.outline)).collect();
+    let mean = |value: &dyn Fn(&Shape) -> [f32; 3]| {
+        (shapes.iter().map(|shape| Vec3::from(value(shape))).sum::<Vec3>() / shapes.len() as f32).to_array()
     };
+    let points = 0..shapes.first().map_or(0, |shape| shape.outline.len());
     Shape {
-        extent: mean(&|mesh| mesh.extent).into(),
-        outline: directions.map(|direction| outermost(direction).into()).collect(),
+        extent: mean(&|shape| shape.extent),
+        outline: points.map(|point| mean(&|shape| shape.outline[point])).collect(),
     }
 }
 

@@ -60,18 +60,7 @@ impl Scenes {
         if dataset.meshes.is_empty() || !dataset.classes().is_empty() {
             dataset.require_class(class)?;
         }
-        let read = |image: &LabelledImage| {
-            read_image(&image.path).map(|pixels| (pixels.dimensions().into(), xxhash_rust::xxh3::xxh3_64(&pixels)))
-        };
-        let facts: Vec<Result<([u32; 2], u64)>> = dataset.images.par_iter().map(read).collect();
-        let mut all = Vec::new();
-        for (image, facts) in dataset.images.iter().zip(facts) {
-            match facts.and_then(|(size, hash)| Scene::new(image, class, size, hash, report)) {
-                Ok(scene) => all.push(scene),
-                Err(error) => report(Event::SkippedImage(error.to_string())),
-            }
-        }
-
+        let mut all = Scene::read_all(dataset, class, report);
         let labelled: usize = all.iter().map(|scene| scene.objects.len()).sum();
         // A crop says nothing about how small objects are in photos.
         let photos = all.iter().filter(|scene| !scene.is_tight()).flat_map(|scene| &scene.objects);
@@ -112,6 +101,22 @@ impl Scenes {
 impl Scene {
     pub fn generated(source: Source, seed: u64, size: UVec2, objects: Vec<Object>) -> Self {
         Self { source, hash: seed, resized: size, margin: UVec2::ZERO, objects, ignored: Vec::new() }
+    }
+
+    /// The images at their own sizes. Those that cannot be used are reported and left out.
+    pub fn read_all(dataset: &Dataset, class: &str, report: &mut impl FnMut(Event)) -> Vec<Self> {
+        let read = |image: &LabelledImage| {
+            read_image(&image.path).map(|pixels| (pixels.dimensions().into(), xxhash_rust::xxh3::xxh3_64(&pixels)))
+        };
+        let facts: Vec<Result<([u32; 2], u64)>> = dataset.images.par_iter().map(read).collect();
+        let mut all = Vec::new();
+        for (image, facts) in dataset.images.iter().zip(facts) {
+            match facts.and_then(|(size, hash)| Scene::new(image, class, size, hash, report)) {
+                Ok(scene) => all.push(scene),
+                Err(error) => report(Event::SkippedImage(error.to_string())),
+            }
+        }
+        all
     }
 
     fn new(
@@ -160,12 +165,12 @@ impl Scene {
     }
 
     /// Before `fit`: whether the image is one whole object and little else.
-    fn is_tight(&self) -> bool {
+    pub fn is_tight(&self) -> bool {
         matches!(&self.objects[..], [only] if !only.truncated && only.bounding_box.area() > 0.9 * self.frame().area())
     }
 
     /// Chooses the scene's size, and sets aside the objects that are too small at it.
-    fn fit(&mut self, root_area: f32, zoom: f32) {
+    pub fn fit(&mut self, root_area: f32, zoom: f32) {
         let size = self.resized.as_vec2();
         let areas = self.objects.iter().map(|object| object.bounding_box.area());
         let smallest = areas.filter(|area| area * zoom * zoom >= SMALLEST_SHARE * root_area).fold(f32::MAX, f32::min);
@@ -204,6 +209,15 @@ impl Scene {
     /// Nothing of the class is in it.
     pub fn is_background(&self) -> bool {
         self.objects.is_empty() && self.ignored.is_empty()
+    }
+
+    /// The objects' boxes, and then the ignored ones.
+    pub fn boxes(&self) -> impl Iterator<Item = BoundingBox> {
+        self.objects.iter().map(|object| object.bounding_box).chain(self.ignored.iter().copied())
+    }
+
+    pub fn path(&self) -> Option<&std::path::Path> {
+        if let Source::Photo(path) = &self.source { Some(path) } else { None }
     }
 
     pub fn rendering(&self) -> Option<&Rendering> {

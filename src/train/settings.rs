@@ -27,6 +27,8 @@ pub enum Method {
     #[value(name = "3d")]
     #[serde(rename = "3d")]
     ThreeD,
+    /// The dense multi-view model; it needs a walk-around clip, and no viewpoint labels
+    Dense,
 }
 
 impl Method {
@@ -62,6 +64,8 @@ pub struct Settings {
     /// Whether the class looks alike in a mirror, so that left and right views share their weights.
     /// CAD models that do not look so turn it off.
     pub mirror: bool,
+    /// Whether the dense method morphs views between its key views. Otherwise it takes the nearest.
+    pub morph: bool,
     /// The SVM's C, summed over one component's objects. Higher fits the training photos more closely.
     pub cost: f32,
     /// The same seed, data and adapter give the same model.
@@ -89,6 +93,7 @@ impl Settings {
             elevations: Vec::new(),
             parts: None,
             mirror: true,
+            morph: true,
             cost: Self::COST,
             seed: 0,
             cache_bytes: Self::CACHE_BYTES,

@@ -24,7 +24,7 @@ const ROLL_DEGREES: f32 = 2.5;
 const MARGIN: f32 = 0.2;
 /// With fewer photos that lack the class, generated clutter fills up to this number.
 const FEWEST_BACKGROUNDS: usize = 40;
-const CLUTTER_SIZE: UVec2 = UVec2::new(480, 360);
+pub(super) const CLUTTER_SIZE: UVec2 = UVec2::new(480, 360);
 /// Backgrounds that are held in memory to render onto.
 const BACKDROPS: usize = 80;
 

@@ -7,7 +7,7 @@ use glam::{IVec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::features::FEATURE_STEPS;
-use crate::model::{CHANNELS, Component, Filter, FilterRef, MIRRORED_CHANNEL, Part};
+use crate::model::{CHANNELS, Component, Filter, FilterRef, MIRRORED_CHANNEL, Part, typical_feature};
 use crate::solver::{Block, DENSE_STEPS, Vector};
 
 /// The larger this feature, the less the bias is regularised.
@@ -16,16 +16,6 @@ const BIAS_FEATURE: f32 = 5.0;
 const DEFORMATION_SCALE: f32 = 0.316;
 /// The least quadratic cost, which keeps deformation convex and parts near their anchors.
 const LEAST_STIFFNESS: f32 = 0.01;
-
-/// The mean of each group of channels in photos. It is the same in a mirror.
-fn typical(channel: usize) -> f32 {
-    match channel {
-        0..18 => 0.085,
-        18..27 => 0.15,
-        27..31 => 0.18,
-        _ => 0.0,
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Template {
@@ -66,7 +56,7 @@ impl Template {
 
     /// The features of a window, from its gathered cells and its parts' offsets. A twin's are mirrored back.
     pub fn vector(&self, block: usize, mirrored: bool, mut cells: &[[u16; CHANNELS]], offsets: &[IVec2]) -> Vector {
-        let shifts: [f32; CHANNELS] = std::array::from_fn(|channel| 128.5 - typical(channel) * DENSE_STEPS);
+        let shifts: [f32; CHANNELS] = std::array::from_fn(|channel| 128.5 - typical_feature(channel) * DENSE_STEPS);
         // Shifted to be positive, so that the cast rounds down.
         let quantise = |cell: [u16; CHANNELS]| {
             std::array::from_fn(|c| {
@@ -104,7 +94,7 @@ impl Template {
     pub fn component(&self, weights: &Block, first_filter: usize, mirrored: bool) -> Component {
         let extra: Vec<f32> = weights.extra().collect();
         let on_typical: f32 =
-            weights.dense.iter().flat_map(|cell| cell.iter().enumerate().map(|(c, w)| w * typical(c))).sum();
+            weights.dense.iter().flat_map(|cell| cell.iter().enumerate().map(|(c, w)| w * typical_feature(c))).sum();
         let parts = self.parts.iter().zip(extra[1..].as_chunks::<4>().0).enumerate().map(|(index, (slot, costs))| {
             let (mut anchor, mut deformation) = (slot.anchor, costs.map(|cost| cost * DEFORMATION_SCALE));
             if mirrored {

@@ -39,6 +39,9 @@ const BACKGROUND_SHARES: [f32; 2] = [0.05, 0.5];
 /// A checkpoint is left in place: remove it once the model is saved.
 pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl FnMut(Event)) -> Result<Model> {
     settings.validate()?;
+    if settings.method == Some(Method::Dense) {
+        return Err(Error::InvalidSetting("the method dense needs a clip: call train_dense".into()));
+    }
     let mut scenes = Scenes::check(dataset, &settings.class, &mut report)?;
     let (mut rng, meshes) = (Rng::with_seed(settings.seed), &dataset.meshes);
     let recipe = Recipe::new(&scenes, meshes, settings, &mut report)?;
@@ -227,13 +230,8 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         model.extra_octave = self.plan.scenes.enlarged;
         model.threshold = state.threshold.unwrap_or(model.threshold);
         let Settings { cost, seed, .. } = self.plan.settings;
-        let facts = [
-            ("source", format!("dpm3d {}", env!("CARGO_PKG_VERSION"))),
-            ("method", format!("{}, cost {cost}, seed {seed}", self.plan.recipe.method)),
-            ("trained on", self.plan.scenes.summary()),
-            ("adapter", self.miner.recorder.gpu.adapter().to_string()),
-        ];
-        model.provenance = facts.map(|(key, value)| (key.into(), value)).into();
+        let method = format!("{}, cost {cost}, seed {seed}", self.plan.recipe.method);
+        model.provenance = super::provenance(&self.miner.recorder.gpu, method, self.plan.scenes.summary());
         model.validate()?;
         (self.report)(Event::Progress(1.0));
         Ok(model)

@@ -98,8 +98,7 @@ impl WarmStart<'_> {
         let request = Request::features_only(model.interval, 0..i32::MAX);
         let sheets = self.pyramids.extractor.keep(self.recorder, Source::Host(&scene.pixels()?), &request)?;
         let Some(layout) = sheets.first().map(|sheet| &sheet.layout) else { return Ok(Vec::new()) };
-        let objects: Vec<BoundingBox> =
-            scene.objects.iter().map(|o| o.bounding_box).chain(scene.ignored.clone()).collect();
+        let objects: Vec<BoundingBox> = scene.boxes().collect();
         let mut hits = BTreeMap::new();
         for draw in 0..WINDOWS * mixture.templates.len() {
             let (template, scan) = (draw / WINDOWS, rng.usize(..layout.scans.len()));

@@ -4,7 +4,9 @@ use crate::gpu::Tuning;
 
 #[test]
 fn shaders_are_valid_and_lay_out_structs_as_the_host_does() {
-    let kernels = [crate::features::kernels(), crate::dpm::kernels(), crate::render::KERNELS.into()].concat();
+    let kernels =
+        [crate::features::kernels(), crate::dpm::kernels(), crate::dense::kernels(), crate::render::KERNELS.into()]
+            .concat();
     // The hardware tuning must need no optional capability.
     for (tuning, capabilities) in
         [(Tuning::HARDWARE, Capabilities::empty()), (Tuning::SOFTWARE, Capabilities::SHADER_INT64)]

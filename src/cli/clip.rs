@@ -1,0 +1,99 @@
+//! The flags of `dpm3d train` that only the dense method has.
+
+use std::path::{Path, PathBuf};
+
+use dpm3d::data::{self, Clip, Dataset, LabelledImage};
+use dpm3d::image::imageops::{self, FilterType};
+use dpm3d::train::{DenseTraining, Event, Seed, Settings};
+use dpm3d::{Gpu, Model};
+
+use super::output::{Failure, Outcome};
+use super::protect_inputs;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Dense method")]
+#[group(skip)]
+#[command(group = clap::ArgGroup::new("dense").args(["clip", "update"]).conflicts_with_all(["cad", "elevations"]))]
+pub struct DenseArguments {
+    /// A walk around one object: a video, or a folder of its frames
+    #[arg(long, value_name = "VIDEO_OR_DIR", requires = "clip_box")]
+    clip: Option<PathBuf>,
+    /// The object's box in the clip's first frame
+    #[arg(long, value_name = "X1,Y1,X2,Y2", requires = "clip", allow_hyphen_values = true, value_parser = parse_box)]
+    clip_box: Option<[f32; 4]>,
+    /// The object's azimuth in that frame [default: azimuths count from that frame]
+    #[arg(long, value_name = "A", requires = "clip", allow_negative_numbers = true, value_parser = parse_finite)]
+    clip_azimuth: Option<f32>,
+    /// Add the photos to this dense model, in place of a clip
+    #[arg(long, value_name = "DENSE_MODEL")]
+    update: Option<PathBuf>,
+    /// Write the viewpoints that were found as a labels.csv
+    #[arg(long, value_name = "FILE", requires = "dense")]
+    write_labels: Option<PathBuf>,
+    /// Use the nearest key view where a view between them would be morphed
+    #[arg(long, requires = "clip")]
+    pub no_morph: bool,
+}
+
+fn parse_finite(text: &str) -> Result<f32, &'static str> {
+    text.trim().parse().ok().filter(|value: &f32| value.is_finite()).ok_or("not a number")
+}
+
+fn parse_box(text: &str) -> Result<[f32; 4], &'static str> {
+    text.split(',').map(parse_finite).collect::<Result<Vec<_>, _>>()?.try_into().map_err(|_| "not four numbers")
+}
+
+impl DenseArguments {
+    pub fn is_used(&self) -> bool {
+        self.clip.is_some() || self.update.is_some()
+    }
+
+    /// Trains, and saves the model at `output`. `inputs` must not be overwritten.
+    pub fn train(
+        &self,
+        gpu: &Gpu,
+        (dataset, settings): (&Dataset, &Settings),
+        (output, inputs): (&PathBuf, &[PathBuf]),
+        report: impl FnMut(Event),
+    ) -> Result<Model, Failure> {
+        let mut clip =
+            self.clip.as_ref().zip(self.clip_box).map(|(path, edges)| Clip::load(path, edges.into())).transpose()?;
+        clip.iter_mut().for_each(|clip| clip.azimuth = self.clip_azimuth);
+        let frames = clip.iter().flat_map(|clip| &clip.frames).filter_map(|frame| frame.path.as_ref());
+        protect_inputs(self.write_labels.iter().chain([output]), inputs.iter().chain(&self.clip).chain(frames))?;
+        protect_inputs(&self.write_labels, &self.update)?;
+        if self.write_labels.as_ref() == Some(output) {
+            return Err(Failure::Usage("the model and the labels need different files".into()));
+        }
+        let earlier = self.update.as_ref().map(Model::load).transpose()?;
+        let seed = clip.as_ref().map(Seed::Clip).or(earlier.as_ref().map(Seed::Model));
+        let seed =
+            seed.ok_or_else(|| Failure::Usage("the method dense needs --clip and --clip-box, or --update".into()))?;
+        let training = dpm3d::train::train_dense(gpu, seed, dataset, settings, report)?;
+        training.model.save(output)?;
+        if let Some(path) = &self.write_labels {
+            write_labels(path, &training, clip.as_ref())?;
+        }
+        Ok(training.model)
+    }
+}
+
+/// A video's frames have no files yet, and go into a folder beside the labels.
+fn write_labels(path: &Path, training: &DenseTraining, clip: Option<&Clip>) -> Outcome {
+    let mut images = Vec::new();
+    for (clip, (index, object)) in
+        clip.into_iter().flat_map(|clip| training.frames.iter().map(move |frame| (clip, frame)))
+    {
+        let (frame, [width, height]) = (&clip.frames[*index], clip.full_size);
+        let file = frame
+            .path
+            .clone()
+            .unwrap_or_else(|| path.with_extension("frames").join(format!("{:06}.jpg", frame.number)));
+        if frame.path.is_none() {
+            data::write_image(&file, &imageops::resize(&frame.pixels, width, height, FilterType::CatmullRom))?;
+        }
+        images.push(LabelledImage::new(file, vec![object.clone()]));
+    }
+    images.extend(training.photos.images.iter().cloned());
+    Ok(Dataset::new(images).save_csv(path)?)
+}

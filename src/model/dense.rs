@@ -1,0 +1,170 @@
+//! What the dense multi-view model of Su et al. stores.
+
+use glam::{Vec2, Vec3};
+use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
+
+use super::validate::{Checked, sane, within};
+use super::{CHANNELS, MAX_PARTS, Shape};
+use crate::geometry::{BoundingBox, Camera, ViewMesh, Viewpoint};
+
+/// Codewords, and the numbers that each has: 18 orientations in 2x2 cells.
+pub(crate) const WORDS: usize = 128;
+pub(crate) const WORD_SIZE: usize = 72;
+/// Trees in a part's forest, and splits from a root to a leaf.
+pub(crate) const TREES: usize = 8;
+pub(crate) const DEPTH: usize = 8;
+pub(crate) const LEAVES: usize = 1 << DEPTH;
+/// Bins of the spatial pyramid: 1x1, 2x2 and 4x4.
+pub(crate) const PYRAMID_BINS: usize = 21;
+/// A verifier's weights for a constant, the box's shape and its square.
+pub(crate) const VERIFIER_EXTRAS: usize = 3;
+/// A part's numbers in one key view, before its word counts: its share, its count, its centre and its covariance.
+pub(crate) const PART_FIELDS: usize = 8;
+/// The most key views in a dense model.
+pub const MAX_KEY_VIEWS: usize = 128;
+
+/// A table with a column for each item.
+pub(crate) type Table = DMatrix<f32>;
+
+/// The statistics of a model that was learnt from a walk-around clip.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct DenseModel {
+    pub(crate) mesh: ViewMesh,
+    /// Of the clip's camera, in object diagonals.
+    pub(crate) distance: f32,
+    /// Whether views between key views are morphed. Otherwise the nearest key view stands in.
+    pub(crate) morph: bool,
+    /// Whether a photo's mirror image is learnt from too.
+    pub(crate) mirror: bool,
+    /// With 0, one forest looks for the whole object.
+    pub(crate) parts: usize,
+    /// The columns and rows that a box's features are sampled on.
+    pub(crate) grid: [usize; 2],
+    #[serde(skip)]
+    pub(crate) tables: Tables,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Tables {
+    /// The clip's tracks, as `Point`s.
+    pub points: Table,
+    pub codebook: Table,
+    /// For each key view: each part, and then the background.
+    pub parts: Table,
+    /// For each part, tree and node from 1: two features of the part's window, and a threshold on their difference.
+    pub splits: Table,
+    /// For each part, tree and leaf: its counts of parts and of other windows.
+    pub leaves: Table,
+    /// For each key view.
+    pub verifiers: Table,
+    /// The mean of the objects' sampled features, and then their principal axes.
+    pub axes: Table,
+    /// For each object with a viewpoint: its direction, and then its place along each axis.
+    pub exemplars: Table,
+}
+
+/// A track, in the object frame.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+pub(crate) struct Point {
+    pub position: Vec3,
+    /// The mean direction of the cameras that saw it.
+    pub seen_from: Vec3,
+    pub part: f32,
+}
+
+pub(crate) const POINT_FIELDS: usize = size_of::<Point>() / 4;
+
+impl Tables {
+    pub fn named(&mut self) -> [(&'static str, &mut Table); 8] {
+        let Self { points, codebook, parts, splits, leaves, verifiers, axes, exemplars } = self;
+        [
+            ("points", points),
+            ("codebook", codebook),
+            ("parts", parts),
+            ("splits", splits),
+            ("leaves", leaves),
+            ("verifiers", verifiers),
+            ("axes", axes),
+            ("exemplars", exemplars),
+        ]
+    }
+}
+
+impl DenseModel {
+    /// Each key view's azimuth and elevation, in degrees.
+    pub fn key_views(&self) -> &[[f32; 2]] {
+        &self.mesh.views
+    }
+
+    /// The number of parts.
+    pub fn parts(&self) -> usize {
+        self.parts
+    }
+
+    pub(crate) fn forests(&self) -> usize {
+        self.parts.max(1)
+    }
+
+    /// Cells on a side of the window that a forest looks at. It is odd.
+    pub(crate) fn window(&self) -> i32 {
+        if self.parts == 0 { 11 } else { 5 }
+    }
+
+    pub(crate) fn points(&self) -> &[Point] {
+        bytemuck::cast_slice(self.tables.points.as_slice())
+    }
+
+    /// Its image is the view plane, whose unit is the object's diagonal.
+    pub(crate) fn camera(&self, [azimuth, elevation]: [f32; 2]) -> Camera {
+        Camera::orbit(azimuth, elevation, self.distance)
+    }
+
+    /// The object's box in the view plane.
+    pub(crate) fn bounds(&self, shape: &Shape, angles: [f32; 2]) -> BoundingBox {
+        self.camera(angles).bounds(shape.outline.iter().copied().map(Vec3::from)).grown([1e-3; 2])
+    }
+
+    /// The view that the model has for a direction.
+    pub(crate) fn viewpoint(&self, direction: Vec3) -> Viewpoint {
+        let between = self.mesh.locate(direction);
+        if self.morph { between } else { self.mesh.key_view(between.nearest()) }
+    }
+
+    /// Where a point of the object is in the view plane.
+    pub(crate) fn morphed(&self, viewpoint: &Viewpoint, point: Vec3) -> Vec2 {
+        viewpoint.morph(|view| self.camera(self.mesh.views[view]).project(point))
+    }
+
+    pub(super) fn check(&self) -> Checked {
+        let views = self.mesh.views.len();
+        within("the number of key views", views, 1, MAX_KEY_VIEWS)?;
+        within("the number of triangles", self.mesh.triangles.len(), 1, 4 * MAX_KEY_VIEWS)?;
+        self.mesh.triangles.iter().flatten().try_for_each(|&view| within("a triangle's corner", view, 0, views - 1))?;
+        within("the number of parts", self.parts, 0, MAX_PARTS)?;
+        self.grid.iter().try_for_each(|&side| within("a side of the grid", side, 1, 64))?;
+        sane(self.mesh.views.iter().flatten().copied().chain([self.distance]))?;
+
+        let Tables { points, codebook, parts, splits, leaves, verifiers, axes, exemplars } = &self.tables;
+        let (sampled, nodes) = (self.grid[0] * self.grid[1] * CHANNELS, self.forests() * TREES * LEAVES);
+        for (name, table, rows, columns) in [
+            ("points", points, POINT_FIELDS, [1, 1 << 14]),
+            ("codebook", codebook, WORD_SIZE, [WORDS; 2]),
+            ("parts", parts, PART_FIELDS + WORDS, [views * (self.forests() + 1); 2]),
+            ("splits", splits, 3, [nodes; 2]),
+            ("leaves", leaves, 2, [nodes; 2]),
+            ("verifiers", verifiers, sampled + PYRAMID_BINS * WORDS + VERIFIER_EXTRAS, [views; 2]),
+            ("axes", axes, sampled, [2, 1 << 10]),
+            ("exemplars", exemplars, axes.ncols() + 2, [1, usize::MAX]),
+        ] {
+            within(&format!("the width of \"{name}\""), table.nrows(), rows, rows)?;
+            within(&format!("the length of \"{name}\""), table.ncols(), columns[0], columns[1])?;
+            if table.iter().any(|value| value.is_nan() || value.abs() > 1e12) {
+                return Err(format!("\"{name}\" holds a number that is not usable"));
+            }
+        }
+        let features = self.window().pow(2) as usize * CHANNELS;
+        splits.rows(0, 2).iter().try_for_each(|&feature| within("a split's feature", feature as usize, 0, features - 1))
+    }
+}

@@ -1,0 +1,82 @@
+//! Shows the object in one photo from another viewpoint, with a dense model.
+
+use glam::Vec2;
+use image::RgbImage;
+
+use crate::dense::warp::{Control, warp};
+use crate::detect::{DetectOptions, Detector, Threshold};
+use crate::geometry::{BoundingBox, degrees_between, view_direction};
+use crate::{Error, Gpu, Model, Result};
+
+/// The most degrees by which an object is turned. Further round, a photo shows too little of what would be seen.
+pub const MAX_TURN: f32 = 60.0;
+/// How far a wanted view may lie outside those of the clip, in degrees.
+const MAX_OUTSIDE: f32 = 20.0;
+/// The object must score within this of the model's threshold.
+const THRESHOLD_RELIEF: f32 = 0.5;
+/// A track counts for half when it was seen this many degrees from the middle of the turn.
+const SEEN_DEGREES: f32 = 20.0;
+/// The flow is smoothed over this share of the object's diagonal.
+const SOFTNESS: f32 = 0.05;
+/// Points that hold the background still, on each side of the object.
+const PINS: u8 = 12;
+
+/// The photo with its best object turned to `azimuth` and, if it is given, `elevation`. The background bends with it.
+pub fn synthesize(
+    gpu: &Gpu,
+    model: &Model,
+    photo: &RgbImage,
+    azimuth: f32,
+    elevation: Option<f32>,
+) -> Result<RgbImage> {
+    let needs_dense = || Error::InvalidSetting("synthesis needs a model that was trained with the method dense".into());
+    let (dense, shape) = model.dense.as_ref().zip(model.shape.as_ref()).ok_or_else(needs_dense)?;
+    if !azimuth.is_finite() || elevation.is_some_and(|elevation| !(-90.0..=90.0).contains(&elevation)) {
+        return Err(Error::InvalidSetting("the azimuth must be a number, and the elevation from -90 to 90".into()));
+    }
+    let options = DetectOptions::with_threshold(Threshold::Score(model.threshold - THRESHOLD_RELIEF));
+    let found = Detector::new(gpu, vec![model.clone()], options)?.detect(photo)?;
+    let object =
+        found.first().ok_or_else(|| Error::UnusableData(format!("no {} was found in the photo", model.class)))?;
+    let seen = [object.azimuth, object.elevation].map(Option::unwrap_or_default);
+    let directions = [seen, [azimuth, elevation.unwrap_or(seen[1])]].map(view_direction);
+    let [from, to] = directions.map(|direction| dense.mesh.locate(direction));
+    let (turn, outside) =
+        (degrees_between(directions[0], directions[1]), degrees_between(directions[1], view_direction(to.angles)));
+    if outside > MAX_OUTSIDE {
+        return Err(Error::UnusableData(format!(
+            "the model's clip came no nearer to that view than {outside:.0} degrees"
+        )));
+    } else if turn > MAX_TURN {
+        return Err(Error::UnusableData(format!(
+            "the {} is seen from azimuth {:.0}, and can be turned by up to {MAX_TURN} degrees, not {turn:.0}",
+            model.class, seen[0]
+        )));
+    }
+
+    // The mesh gives the turn within the clip's views, and the camera the rest.
+    let post_warp = dense.bounds(shape, from.angles).onto(&object.bounding_box);
+    let (inside, wanted) = (dense.camera(to.angles), dense.camera([azimuth, elevation.unwrap_or(to.angles[1])]));
+    let middle = (directions[0] + directions[1]).normalize_or_zero();
+    let controls = dense.points().iter().map(|point| {
+        let beyond = wanted.project(point.position) - inside.project(point.position);
+        let places = [dense.morphed(&from, point.position), dense.morphed(&to, point.position) + beyond];
+        let [source, place] = places.map(|place| post_warp.transform_point2(place));
+        let weight = 1.0 / (1.0 + (degrees_between(point.seen_from, middle) / SEEN_DEGREES).powi(8));
+        Control { place, flow: source - place, weight, unused: 0.0 }
+    });
+    let diagonal = object.bounding_box.size().length();
+    let pins = pins(object.bounding_box.grown([diagonal / 2.0; 2]));
+    let controls: Vec<Control> = controls.filter(|control| control.weight > 1e-3).chain(pins).collect();
+    warp(gpu, photo, &controls, SOFTNESS * diagonal)
+}
+
+fn pins(ring: BoundingBox) -> impl Iterator<Item = Control> {
+    let along = (0..=PINS).map(|step| f32::from(step) / f32::from(PINS));
+    let places = along.flat_map(|share| [[share, 0.0], [share, 1.0], [0.0, share], [1.0, share]]);
+    places.map(move |place| Control {
+        place: ring.corner() + Vec2::from(place) * ring.size(),
+        weight: 10.0,
+        ..Default::default()
+    })
+}

@@ -1,0 +1,254 @@
+//! Trains the dense multi-view model of Su et al.: from a clip, and from photos that have only boxes.
+
+mod forests;
+mod instances;
+pub(crate) mod start;
+mod verification;
+
+use fastrand::Rng;
+use image::RgbImage;
+use rayon::prelude::*;
+
+use super::scene::{Scene, Source};
+use super::{Event, Settings};
+use crate::data::{Clip, Dataset, LabelledImage, Object};
+use crate::dense::generative::{Observation, Parts};
+use crate::dense::viewpoints::{self, Estimate};
+use crate::dense::walk::{Stop, Walk};
+use crate::dense::{Finder, INTERVAL, Reader, codebook, em};
+use crate::geometry::{BoundingBox, view_angles};
+use crate::gpu::Gpu;
+use crate::model::dense::{TREES, Table};
+use crate::model::{DenseModel, Model, Shape};
+use crate::{Error, Result};
+use instances::{Crop, Instance, Origin};
+
+/// With fewer photos that lack the class, generated clutter fills up to the first number. Up to the second are searched.
+const BACKGROUNDS: [usize; 2] = [30, 240];
+/// Backgrounds that are held in memory, and objects that the codebook is learnt from.
+const BACKDROPS: usize = 60;
+const CODEBOOK_OBJECTS: usize = 300;
+/// A photo's viewpoint is written out if its key view leads the best one elsewhere by this much.
+const LEAST_LEAD: f32 = 0.7;
+
+/// What a dense model grows from.
+#[derive(Clone, Copy)]
+pub enum Seed<'a> {
+    /// A walk around one object of the class.
+    Clip(&'a Clip),
+    /// A dense model, which keeps its views, parts and codebook.
+    Model(&'a Model),
+}
+
+/// A dense model, and the viewpoints that it found in its training data.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DenseTraining {
+    /// The model.
+    pub model: Model,
+    /// The readable photos with their objects of the class. Those whose viewpoint is clear have an azimuth.
+    pub photos: Dataset,
+    /// The index of each of the clip's frames that was tracked, and the object in it, at the clip's full size.
+    pub frames: Vec<(usize, Object)>,
+}
+
+/// Trains or updates a dense model. The photos' angles are not read, and a clip needs no photos.
+pub fn train_dense(
+    gpu: &Gpu,
+    seed: Seed,
+    dataset: &Dataset,
+    settings: &Settings,
+    mut report: impl FnMut(Event),
+) -> Result<DenseTraining> {
+    settings.validate()?;
+    if matches!(seed, Seed::Model(_)) || !dataset.classes().is_empty() {
+        dataset.require_class(&settings.class)?;
+    }
+    let mut rng = Rng::with_seed(settings.seed);
+    let scenes = Scene::read_all(dataset, &settings.class, &mut report);
+    let backgrounds = backgrounds(&scenes, &mut rng);
+    let backdrops = backgrounds.par_iter().filter(|scene| scene.is_background()).collect::<Vec<_>>();
+    let backdrops: Vec<RgbImage> =
+        backdrops.par_iter().take(BACKDROPS).map(|scene| scene.pixels()).collect::<Result<_>>()?;
+    let mut crops = instances::photo_crops(&scenes, &backdrops, &mut rng)?;
+    let (photo_objects, mut frames) = (crops.len(), Vec::new());
+
+    let (mut dense, shape) = match seed {
+        Seed::Model(model) => resumed(model, settings, photo_objects)?,
+        Seed::Clip(clip) => {
+            let mut reader = Reader::new(gpu, None)?;
+            let walk = Walk::recover(&mut reader, clip, |share| report(Event::Progress(0.4 * share)))?;
+            let mut dense = start::model(&walk, settings, settings.mirror && clip.azimuth.is_some(), &mut rng);
+            describe_walk(clip, &walk, &dense, &mut report);
+            let crop = |stop: &Stop| {
+                Crop::new(
+                    &clip.frames[stop.frame].pixels,
+                    stop.bounding_box,
+                    Some(stop.direction()),
+                    Origin::Frame,
+                    &backdrops[0],
+                )
+            };
+            crops.splice(..0, walk.stops.iter().map(crop));
+            frames = walk.stops.iter().map(|stop| (stop.frame, frame_object(clip, stop, &settings.class))).collect();
+            let sample =
+                instances::read(&mut reader, rng.choose_multiple(&crops, CODEBOOK_OBJECTS).into_iter(), dense.mirror)?;
+            dense.tables.codebook =
+                codebook::learn(&sample.into_iter().map(|one| one.grid).collect::<Vec<_>>(), &mut rng);
+            (dense, walk.shape)
+        }
+    };
+
+    let mut reader = Reader::new(gpu, Some(&dense.tables.codebook))?;
+    let instances = instances::read(&mut reader, crops.iter(), dense.mirror)?;
+    drop(crops);
+    report(Event::Progress(0.45));
+    let (estimates, observations) = learn_parts(&mut dense, &shape, &instances, &mut rng);
+    report(Event::Progress(0.55));
+    let grids = backdrops.iter().map(|pixels| reader.level(pixels, 0)?.wait_for_one()).collect::<Result<Vec<_>>>()?;
+    let regrown = (TREES as f32 * instances.len() as f32 / dense.tables.exemplars.ncols() as f32).round() as usize;
+    forests::train(&mut dense, (&instances, &observations), &grids, regrown, &mut rng);
+
+    let searched =
+        search(&mut reader, &dense, &shape, &backgrounds, |share| report(Event::Progress(0.65 + 0.2 * share)))?;
+    let progress = |round: usize| report(Event::Progress(0.85 + 0.15 * round as f64 / verification::ROUNDS as f64));
+    dense.tables.verifiers = verification::train(&dense, (&instances, &observations), &searched, &mut rng, progress);
+    report(Event::Progress(1.0));
+
+    let photos = labelled_photos(&scenes, &instances, &estimates, &settings.class);
+    let sorted =
+        photos.images.iter().flat_map(|image| &image.objects).filter(|object| object.azimuth.is_some()).count();
+    report(Event::Note(format!("{sorted} of the photos' {photo_objects} whole objects have a clear viewpoint")));
+    let objects = dense.tables.exemplars.ncols() >> usize::from(dense.mirror);
+    let mut model = Model::from_dense(&settings.class, dense, shape, INTERVAL);
+    model.provenance = super::provenance(
+        gpu,
+        format!("dense, seed {}", settings.seed),
+        format!("{objects} objects, with the clip's frames"),
+    );
+    model.validate()?;
+    Ok(DenseTraining { model, photos, frames })
+}
+
+fn resumed(model: &Model, settings: &Settings, objects: usize) -> Result<(DenseModel, Shape)> {
+    model.validate()?;
+    let problem = match model.dense.as_ref().zip(model.shape.as_ref()) {
+        None => "only a dense model can be updated".into(),
+        Some(_) if model.class != settings.class => format!("the model to update is for \"{}\"", model.class),
+        Some(_) if settings.views.is_some() || settings.parts.is_some() => {
+            "an update keeps the model's views and parts".into()
+        }
+        Some(_) if objects == 0 => {
+            return Err(Error::UnusableData("the photos have no whole object of 40 pixels or more".into()));
+        }
+        Some((dense, shape)) => return Ok((DenseModel::clone(dense), shape.clone())),
+    };
+    Err(Error::InvalidSetting(problem))
+}
+
+/// The scenes to search for false alarms, at a useful size.
+fn backgrounds(scenes: &[Scene], rng: &mut Rng) -> Vec<Scene> {
+    let mut photos: Vec<Scene> = scenes.iter().filter(|scene| !scene.is_tight()).cloned().collect();
+    photos.iter_mut().for_each(|scene| scene.fit(1.0, 1.0));
+    photos.retain(|scene| scene.size().min_element() >= 64);
+    rng.shuffle(&mut photos);
+    photos.sort_by_key(|scene| !scene.is_background());
+    photos.truncate(BACKGROUNDS[1]);
+    let missing = photos.iter().filter(|scene| scene.is_background()).count()..BACKGROUNDS[0];
+    photos.extend(
+        missing.map(|_| Scene::generated(Source::Clutter, rng.u64(..), super::studio::CLUTTER_SIZE, Vec::new())),
+    );
+    photos
+}
+
+fn describe_walk(clip: &Clip, walk: &Walk, dense: &DenseModel, report: &mut impl FnMut(Event)) {
+    if let Some(last) = walk.stops.last().filter(|_| walk.broke) {
+        let number = clip.frames[last.frame].number;
+        report(Event::Note(format!("the clip cannot be tracked past frame {number}; the rest is left out")));
+    }
+    report(Event::Note(format!(
+        "method dense with {} key views and {} parts, from {} tracks in {} frames; photos are {}",
+        dense.mesh.views.len(),
+        dense.parts,
+        dense.points().len(),
+        walk.stops.len(),
+        if dense.mirror {
+            "mirrored too"
+        } else {
+            "not mirrored, which needs the clip's azimuth and both sides of the object"
+        },
+    )));
+}
+
+fn frame_object(clip: &Clip, stop: &Stop, class: &str) -> Object {
+    let whole = stop.bounding_box.scaled(clip.scale().map(f32::recip));
+    let (visible, [azimuth, elevation]) =
+        (whole.intersection(&BoundingBox::of_image(clip.full_size)), view_angles(stop.direction()));
+    let object = Object { truncated: visible.area() < 0.9 * whole.area(), ..Object::new(class, visible) };
+    Object { azimuth: Some(azimuth), elevation: Some(elevation), ..object }
+}
+
+/// Sorts the photos into views, and then learns the parts: from the clip first, and from the photos after it.
+fn learn_parts(
+    dense: &mut DenseModel,
+    shape: &Shape,
+    instances: &[Instance],
+    rng: &mut Rng,
+) -> (Vec<Estimate>, Vec<Observation>) {
+    let features: Vec<_> =
+        instances.par_iter().flat_map_iter(|one| one.grid.resampled(&one.object, dense.grid)).collect();
+    let features = features.into_flattened();
+    let features = Table::from_vec(features.len() / instances.len(), instances.len(), features);
+    let estimates =
+        viewpoints::sort(dense, &features, &instances.iter().map(|one| one.direction).collect::<Vec<_>>(), rng);
+    let observe = |(one, estimate): (&Instance, &Estimate)| {
+        Observation::new(dense, shape, dense.viewpoint(estimate.direction), &one.grid, &one.object)
+    };
+    let observations: Vec<Observation> = instances.par_iter().zip(&estimates).map(observe).collect();
+    let (frames, photos) = observations.split_at(instances.partition_point(|one| one.direction.is_some()));
+    let constraints = em::constraints(dense);
+    for batch in [frames, photos].into_iter().filter(|batch| !batch.is_empty()) {
+        dense.tables.parts = em::learn(&Parts::of(dense), &constraints, batch).0.table();
+    }
+    (estimates, observations)
+}
+
+fn search(
+    reader: &mut Reader,
+    dense: &DenseModel,
+    shape: &Shape,
+    scenes: &[Scene],
+    mut progress: impl FnMut(f64),
+) -> Result<Vec<verification::Searched>> {
+    let (mut finder, mut searched) = (Finder::new(&reader.recorder.gpu, dense, shape)?, Vec::new());
+    for (index, scene) in scenes.iter().enumerate() {
+        progress(index as f64 / scenes.len() as f64);
+        // The finest octave costs three times as much as all others, so only some scenes have it.
+        let levels = if index % 6 == 0 { -(INTERVAL as i32) } else { 0 }..i32::MAX;
+        let tools = (&mut reader.recorder, &mut reader.extractor);
+        finder.search(tools, &scene.pixels()?, levels, |_, evidence| {
+            searched.push((evidence, scene.boxes().collect()))
+        })?;
+    }
+    Ok(searched)
+}
+
+fn labelled_photos(scenes: &[Scene], instances: &[Instance], estimates: &[Estimate], class: &str) -> Dataset {
+    let unsorted = |scene: &Scene| {
+        let objects = scene.objects.iter().map(|object| Object {
+            azimuth: None,
+            elevation: None,
+            view_range: None,
+            ..object.clone()
+        });
+        let ignored = scene.ignored.iter().map(|&ignored| Object { difficult: true, ..Object::new(class, ignored) });
+        LabelledImage::new(scene.path().unwrap_or("".as_ref()), objects.chain(ignored).collect())
+    };
+    let mut images: Vec<LabelledImage> = scenes.iter().map(unsorted).collect();
+    for (instance, estimate) in instances.iter().zip(estimates).filter(|(_, estimate)| estimate.lead >= LEAST_LEAD) {
+        if let Origin::Photo(scene, object) = instance.origin {
+            images[scene].objects[object].azimuth = Some(view_angles(estimate.direction)[0]);
+        }
+    }
+    Dataset::new(images)
+}

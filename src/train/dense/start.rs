@@ -1,0 +1,54 @@
+//! The start of a dense model: its key views and candidate parts, from a walk.
+
+use fastrand::Rng;
+
+use crate::dense::candidates;
+use crate::dense::generative::Parts;
+use crate::dense::walk::{Stop, Walk, quantile};
+use crate::geometry::{ViewMesh, degrees_between, view_angles, view_direction};
+use crate::model::dense::{POINT_FIELDS, Table};
+use crate::model::{DenseModel, MAX_KEY_VIEWS};
+use crate::train::Settings;
+
+/// The defaults: key views in a full turn, and parts on the whole object.
+const VIEWS: usize = 24;
+const PARTS: usize = 20;
+/// Cells of the grid that boxes are sampled on.
+const GRID_CELLS: f32 = 120.0;
+/// Mirroring needs each key view's mirror image within this many degrees of the mesh.
+const MIRROR_DEGREES: f32 = 25.0;
+
+/// It lacks all that is learnt from appearance.
+pub(super) fn model(walk: &Walk, settings: &Settings, may_mirror: bool, rng: &mut Rng) -> DenseModel {
+    let aspect = quantile(walk.stops.iter().map(|stop| stop.bounding_box.width() / stop.bounding_box.height()), 0.5);
+    let mut model = DenseModel {
+        mesh: ViewMesh::new(key_views(&walk.stops, 360.0 / settings.views.unwrap_or(VIEWS) as f32)),
+        distance: quantile(walk.stops.iter().map(|stop| stop.camera.translation.length()), 0.5).clamp(0.8, 100.0),
+        morph: settings.morph,
+        mirror: false,
+        parts: settings.parts.unwrap_or(PARTS).min(walk.points.len() / 4),
+        grid: [aspect, 1.0 / aspect].map(|aspect| ((GRID_CELLS * aspect).sqrt().round() as usize).clamp(4, 30)),
+        tables: Default::default(),
+    };
+    let mirrored = model.mesh.views.iter().map(|&[azimuth, elevation]| view_direction([-azimuth, elevation]));
+    let is_covered =
+        |direction| degrees_between(direction, view_direction(model.mesh.locate(direction).angles)) < MIRROR_DEGREES;
+    model.mirror = may_mirror && mirrored.into_iter().all(is_covered);
+    let points = candidates::points(&model, walk, rng);
+    model.tables.points = Table::from_column_slice(POINT_FIELDS, points.len(), bytemuck::cast_slice(&points));
+    model.tables.parts = Parts::from_candidates(&model).table();
+    model
+}
+
+/// Frames about `spacing` degrees from each other.
+fn key_views(stops: &[Stop], spacing: f32) -> Vec<[f32; 2]> {
+    let mut chosen: Vec<glam::Vec3> = Vec::new();
+    for direction in stops.iter().map(Stop::direction) {
+        if chosen.len() < MAX_KEY_VIEWS
+            && chosen.iter().all(|&other| degrees_between(direction, other) > 0.85 * spacing)
+        {
+            chosen.push(direction);
+        }
+    }
+    chosen.into_iter().map(view_angles).collect()
+}
