@@ -1,6 +1,6 @@
 //! Shows the object in one photo from another viewpoint, with a dense model.
 
-use glam::Vec2;
+use glam::{Vec2, Vec3};
 use image::RgbImage;
 
 use crate::dense::warp::{Control, warp};
@@ -58,9 +58,10 @@ pub fn synthesize(
     let post_warp = dense.bounds(shape, from.angles).onto(&object.bounding_box);
     let (inside, wanted) = (dense.camera(to.angles), dense.camera([azimuth, elevation.unwrap_or(to.angles[1])]));
     let middle = (directions[0] + directions[1]).normalize_or_zero();
+    let turned = |point: Vec3| dense.morphed(&to, point) + wanted.project(point) - inside.project(point);
+    let drift = turned(dense.pivot.into()) - dense.morphed(&from, dense.pivot.into());
     let controls = dense.points().iter().map(|point| {
-        let beyond = wanted.project(point.position) - inside.project(point.position);
-        let places = [dense.morphed(&from, point.position), dense.morphed(&to, point.position) + beyond];
+        let places = [dense.morphed(&from, point.position), turned(point.position) - drift];
         let [source, place] = places.map(|place| post_warp.transform_point2(place));
         let weight = 1.0 / (1.0 + (degrees_between(point.seen_from, middle) / SEEN_DEGREES).powi(8));
         Control { place, flow: source - place, weight, unused: 0.0 }

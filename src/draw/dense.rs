@@ -11,7 +11,7 @@ use crate::dense::generative::{PartView, Parts};
 use crate::geometry::{degrees_between, view_direction};
 use crate::model::DenseModel;
 
-const PANEL: IVec2 = IVec2::new(240, 170);
+const PANEL: IVec2 = IVec2::new(240, 210);
 const COLUMNS: i32 = 6;
 const MESH_SIDE: i32 = 520;
 

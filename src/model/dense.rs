@@ -33,6 +33,8 @@ pub struct DenseModel {
     pub(crate) mesh: ViewMesh,
     /// Of the clip's camera, in object diagonals.
     pub(crate) distance: f32,
+    /// The point that moved least in the clip, about which synthesis turns the object.
+    pub(crate) pivot: [f32; 3],
     /// Whether views between key views are morphed. Otherwise the nearest key view stands in.
     pub(crate) morph: bool,
     /// Whether a photo's mirror image is learnt from too.
@@ -144,7 +146,7 @@ impl DenseModel {
         self.mesh.triangles.iter().flatten().try_for_each(|&view| within("a triangle's corner", view, 0, views - 1))?;
         within("the number of parts", self.parts, 0, MAX_PARTS)?;
         self.grid.iter().try_for_each(|&side| within("a side of the grid", side, 1, 64))?;
-        sane(self.mesh.views.iter().flatten().copied().chain([self.distance]))?;
+        sane(self.mesh.views.iter().flatten().copied().chain([self.distance]).chain(self.pivot))?;
 
         let Tables { points, codebook, parts, splits, leaves, verifiers, axes, exemplars } = &self.tables;
         let (sampled, nodes) = (self.grid[0] * self.grid[1] * CHANNELS, self.forests() * TREES * LEAVES);

@@ -81,8 +81,13 @@ fn start(tracks: &[Track], frames: usize, size: glam::DVec2) -> Bundle {
         bundle.adjust(tracks, &Freedom { poses: 1..frames, focal: false, tolerance: ROUGH, steps: 15 });
         (adjust_all(&mut bundle, tracks, &[3.0, FINE]), bundle)
     });
-    let [first, rest @ ..] = tries;
-    rest.into_iter().fold(first, |best, other| if other.0 < best.0 { other } else { best }).1
+    best_of(tries)
+}
+
+/// The bundle with the least loss.
+fn best_of<const N: usize>(tries: [(f64, Bundle); N]) -> Bundle {
+    let best = (0..N).min_by(|&a, &b| tries[a].0.total_cmp(&tries[b].0)).unwrap_or(0);
+    tries[best].1.clone()
 }
 
 /// Of the tracks that reach a frame from an earlier one.
@@ -96,11 +101,17 @@ fn add_frame(bundle: &mut Bundle, tracks: &[Track]) {
     let usual = usual_inverse_depth(bundle, tracks, new - 1);
     let fresh = tracks.iter().zip(&mut bundle.inverse_depths).filter(|(track, _)| track[0].0 == new - 1);
     fresh.for_each(|(_, inverse_depth)| *inverse_depth = usual);
-    bundle.poses.push(bundle.poses[new - 1]);
-    for (tolerance, steps) in [(ROUGH, 8), (3.0, 4)] {
-        bundle.adjust(tracks, &Freedom { poses: new..new + 1, focal: false, tolerance, steps });
-    }
-    bundle
+    // The camera may have stood, or moved as it did before.
+    let [before, last] = [new - 2, new - 1].map(|frame| bundle.poses[frame]);
+    let turn = last.rotation * before.rotation.transpose();
+    let step = last.rotation.transpose() * before.rotation * (last.centre - before.centre);
+    *bundle = best_of([last, Pose { rotation: turn * last.rotation, centre: last.centre + step }].map(|guess| {
+        let mut bundle = bundle.clone();
+        bundle.poses.push(guess);
+        bundle.adjust(tracks, &Freedom { poses: new..new + 1, focal: false, tolerance: 5.0, steps: 8 });
+        (bundle.adjust(tracks, &Freedom { poses: new..new + 1, focal: false, tolerance: 2.0, steps: 4 }), bundle)
+    }));
+bundle
         .adjust(tracks, &Freedom { poses: new + 1 - RECENT_FRAMES..new + 1, focal: false, tolerance: FINE, steps: 3 });
 }
 

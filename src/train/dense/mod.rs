@@ -118,7 +118,9 @@ pub fn train_dense(
     let photos = labelled_photos(&scenes, &instances, &estimates, &settings.class);
     let sorted =
         photos.images.iter().flat_map(|image| &image.objects).filter(|object| object.azimuth.is_some()).count();
-    report(Event::Note(format!("{sorted} of the photos' {photo_objects} whole objects have a clear viewpoint")));
+    if photo_objects > 0 {
+        report(Event::Note(format!("{sorted} of the photos' {photo_objects} whole objects have a clear viewpoint")));
+    }
     let objects = dense.tables.exemplars.ncols() >> usize::from(dense.mirror);
     let mut model = Model::from_dense(&settings.class, dense, shape, INTERVAL);
     model.provenance = super::provenance(

@@ -1,6 +1,7 @@
 //! The start of a dense model: its key views and candidate parts, from a walk.
 
 use fastrand::Rng;
+use glam::{Mat3, Vec3, Vec4};
 
 use crate::dense::candidates;
 use crate::dense::generative::Parts;
@@ -24,6 +25,7 @@ pub(super) fn model(walk: &Walk, settings: &Settings, may_mirror: bool, rng: &mu
     let mut model = DenseModel {
         mesh: ViewMesh::new(key_views(&walk.stops, 360.0 / settings.views.unwrap_or(VIEWS) as f32)),
         distance: quantile(walk.stops.iter().map(|stop| stop.camera.translation.length()), 0.5).clamp(0.8, 100.0),
+        pivot: pivot(&walk.stops).into(),
         morph: settings.morph,
         mirror: false,
         parts: settings.parts.unwrap_or(PARTS).min(walk.points.len() / 4),
@@ -40,9 +42,22 @@ pub(super) fn model(walk: &Walk, settings: &Settings, may_mirror: bool, rng: &mu
     model
 }
 
+/// The point whose place across and down the cameras' frames varies least. On a turntable it is on the axis.
+fn pivot(stops: &[Stop]) -> Vec3 {
+    let (mut normal, mut pull) = (Mat3::IDENTITY * 0.01 * stops.len() as f32, Vec3::ZERO);
+    for axis in 0..2 {
+        let mean = stops.iter().map(|stop| stop.camera.rows()[axis]).sum::<Vec4>() / stops.len() as f32;
+        for row in stops.iter().map(|stop| stop.camera.rows()[axis] - mean) {
+            normal += Mat3::from_cols(row.truncate() * row.x, row.truncate() * row.y, row.truncate() * row.z);
+            pull -= row.truncate() * row.w;
+        }
+    }
+    (normal.inverse() * pull).clamp_length_max(0.3)
+}
+
 /// Frames about `spacing` degrees from each other.
 fn key_views(stops: &[Stop], spacing: f32) -> Vec<[f32; 2]> {
-    let mut chosen: Vec<glam::Vec3> = Vec::new();
+    let mut chosen: Vec<Vec3> = Vec::new();
     for direction in stops.iter().map(Stop::direction) {
         if chosen.len() < MAX_KEY_VIEWS
             && chosen.iter().all(|&other| degrees_between(direction, other) > 0.85 * spacing)
