@@ -24,7 +24,7 @@ fn main(thread: Thread) {
     let last_anchor = last_position(task.parts, chunk.smallest_filter);
     for (var c = 0; c < chunk.components; c++) {
         let component = components[c];
-        let bias = task.bias + select(component.bias, component.finest_bias, task.in_finest_octave != 0u);
+        let bias = select(component.bias, component.finest_bias, task.in_finest_octave != 0u);
         var score = bias + response(task.roots, component.first_patch, component.size, at);
         var legal = within(at, -chunk.padding, last_position(task.roots, component.size));
         for (var p = component.first_part; p < component.end_part; p++) {

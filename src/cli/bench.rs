@@ -25,6 +25,9 @@ pub struct Arguments {
     /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several [default: the built-in models]
     #[arg(long = "model", short, value_name = "M")]
     models: Vec<PathBuf>,
+    /// Detect with the cascade
+    #[arg(long)]
+    fast: bool,
     /// Timed runs on each image
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -67,7 +70,9 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     }
     let start = Instant::now();
     let (models, gpu) = (load_models(&arguments.models)?, adapter.open()?);
-    let mut detector = Detector::new(&gpu, models, DetectOptions::default())?;
+    let mut options = DetectOptions::default();
+    options.fast = arguments.fast;
+    let mut detector = Detector::new(&gpu, models, options)?;
     detector.detect(&images[0])?;
     let (adapter, start_up_ms) = (gpu.adapter().clone(), milliseconds(start));
     let mut report = Report {

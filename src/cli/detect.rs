@@ -4,18 +4,20 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use dpm3d::data::{CocoIds, VideoReader, VideoWriter};
 use dpm3d::detect::{ImageDetections, Threshold};
 use dpm3d::image::RgbImage;
 use dpm3d::{DetectOptions, Detection, Detector, Error, data};
 
+use super::formats::{Format, Printer};
 use super::output::{self, Failure, Outcome};
 use super::{AdapterChoice, load_models, protect_inputs};
 
-/// Find objects in images
+/// Find objects in images and videos
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dpm3d detect photo.jpg holiday/ --model car --draw out")]
 pub struct Arguments {
-    /// Images, or folders of images
+    /// Images, folders of images, or videos
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several [default: the built-in models]
@@ -24,10 +26,16 @@ pub struct Arguments {
     /// Report scores above this [default: each model's own]
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     threshold: Option<f32>,
+    /// Prune windows with a cascade; it misses a few objects
+    #[arg(long)]
+    fast: bool,
     /// How to print the detections
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
-    /// Write each image with its detections into this folder
+    /// With --format coco, take the ids of images and classes from this COCO file
+    #[arg(long, value_name = "FILE")]
+    coco_labels: Option<PathBuf>,
+    /// Write each image or video with its detections into this folder
     #[arg(long, value_name = "DIR")]
     draw: Option<PathBuf>,
     /// Skip objects whose longer side has fewer pixels; this saves a lot of time
@@ -38,42 +46,79 @@ pub struct Arguments {
     max_size: Option<f32>,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    /// For people
-    Table,
-    /// One JSON object for each image
-    Jsonl,
-}
-
 pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let mut options = DetectOptions::with_threshold(arguments.threshold.map_or(Threshold::Default, Threshold::Score));
-    (options.min_size, options.max_size) = (arguments.min_size, arguments.max_size);
+    (options.min_size, options.max_size, options.fast) = (arguments.min_size, arguments.max_size, arguments.fast);
     options.validate()?;
-    let (paths, failed) = expand(&arguments.inputs);
+    let (paths, mut failed) = expand(&arguments.inputs);
     let pictures = arguments.draw.as_deref().map(|folder| picture_paths(folder, &paths)).unwrap_or_default();
     protect_inputs(&pictures, &paths)?;
     let models = load_models(&arguments.models)?;
+    let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
+    let ids = arguments.coco_labels.as_ref().map(CocoIds::load).transpose()?;
+    ids.iter().for_each(|ids| warn_of_missing_ids(ids, &paths, &classes));
     let mut detector = Detector::new(&adapter.open()?, models, options)?;
 
-    let mut out = std::io::stdout().lock();
-    if arguments.format == Format::Table {
-        writeln!(
-            out,
-            "{:<12} {:>6} {:>7} {:>7} {:>7} {:>7} {:>7}  image",
-            "class", "score", "x1", "y1", "x2", "y2", "azimuth"
-        )?;
-    }
-    let unreadable = each_image(&mut detector, &paths, |index, mut image, detections| -> Outcome {
-        let line = ImageDetections::new(&paths[index], image.dimensions(), detections);
-        print(&mut out, arguments.format, &line)?;
-        if let Some(picture) = pictures.get(index) {
-            dpm3d::draw::draw_detections(&mut image, &line.detections)?;
-            data::write_image(picture, &image)?;
+    let (mut printer, mut first) = (Printer::start(std::io::stdout().lock(), arguments.format, classes, ids)?, 0);
+    for run in paths.chunk_by(|a, b| !data::is_video(a) && !data::is_video(b)) {
+        let pictures = pictures.get(first..).unwrap_or_default();
+        first += run.len();
+        if data::is_video(&run[0]) {
+            match each_frame(&mut detector, &run[0], pictures.first(), &mut printer) {
+                Err(Failure::Library(error @ (Error::Io { .. } | Error::Content { .. }))) => output::error(error),
+                other => {
+                    other?;
+                    continue;
+                }
+            }
+            failed = true;
+            continue;
         }
-        Ok(())
-    })?;
-    if failed || unreadable { Err(Failure::Reported) } else { Ok(()) }
+        failed |= each_image(&mut detector, run, |index, mut image, detections| -> Outcome {
+            let line = ImageDetections::new(&run[index], image.dimensions(), detections);
+            printer.print(&line)?;
+            if let Some(picture) = pictures.get(index) {
+                dpm3d::draw::draw_detections(&mut image, &line.detections)?;
+                data::write_image(picture, &image)?;
+            }
+            Ok(())
+        })?;
+    }
+    printer.finish()?;
+    if failed { Err(Failure::Reported) } else { Ok(()) }
+}
+
+fn warn_of_missing_ids(ids: &CocoIds, paths: &[PathBuf], classes: &[String]) {
+    let images = paths.iter().filter(|path| ids.image(path).is_none()).map(|path| path.display().to_string());
+    for name in classes.iter().filter(|class| ids.category(class).is_none()).cloned().chain(images) {
+        output::warning(format_args!("{name} is not in the COCO labels, and its detections are left out"));
+    }
+}
+
+/// What could be read of a damaged video is still printed and drawn.
+fn each_frame(
+    detector: &mut Detector,
+    path: &Path,
+    picture: Option<&PathBuf>,
+    printer: &mut Printer<impl Write>,
+) -> Outcome {
+    let (bar, mut writer, mut damage) = (output::counter("frames"), None, Ok(()));
+    let frames = VideoReader::open(path)?.map_while(|frame| frame.map_err(|error| damage = Err(error)).ok());
+    for result in bar.wrap_iter(detector.detect_stream(frames.map(Ok))) {
+        let (mut frame, detections) = result?;
+        let mut line = ImageDetections::new(path, frame.pixels.dimensions(), detections);
+        (line.frame, line.time) = (Some(frame.number), Some(f64::from(frame.number) / f64::from(frame.rate)));
+        bar.suspend(|| printer.print(&line))?;
+        if let Some(picture) = picture.filter(|_| writer.is_none()) {
+            writer = Some(VideoWriter::create(picture, frame.pixels.dimensions(), frame.rate)?);
+        }
+        if let Some(writer) = &mut writer {
+            dpm3d::draw::draw_detections(&mut frame.pixels, &line.detections)?;
+            writer.write(&frame.pixels)?;
+        }
+    }
+    writer.map_or(Ok(()), VideoWriter::finish)?;
+    Ok(damage?)
 }
 
 /// Detects in each file under a progress bar, and hands `take` its index, pixels and detections.
@@ -123,27 +168,17 @@ fn picture_paths(folder: &Path, inputs: &[PathBuf]) -> Vec<PathBuf> {
     let mut taken = HashSet::new();
     let picture = |input: &PathBuf| {
         let stem = input.file_stem().unwrap_or_default().to_string_lossy();
-        let extension =
-            if input.extension().is_some_and(|found| found.eq_ignore_ascii_case("png")) { "png" } else { "jpg" };
+        let is_png = input.extension().is_some_and(|found| found.eq_ignore_ascii_case("png"));
+        let extension = if data::is_video(input) {
+            "mp4"
+        } else if is_png {
+            "png"
+        } else {
+            "jpg"
+        };
         let numbers = [String::new()].into_iter().chain((2u64..).map(|number| format!("-{number}")));
         let mut names = numbers.map(|number| format!("{stem}{number}.detections.{extension}"));
         folder.join(names.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default())
     };
     inputs.iter().map(picture).collect()
-}
-
-fn print(out: &mut impl Write, format: Format, line: &ImageDetections) -> std::io::Result<()> {
-    if format == Format::Jsonl {
-        return output::json_line(out, line);
-    }
-    if line.detections.is_empty() {
-        writeln!(out, "{:<59}  {}", "(nothing)", line.image)?;
-    }
-    for detection in &line.detections {
-        let [x1, y1, x2, y2] = detection.bounding_box.into();
-        let azimuth = detection.azimuth.map_or("-".into(), |azimuth| format!("{azimuth:.0}"));
-        let (class, score, image) = (&detection.class, detection.score, &line.image);
-        writeln!(out, "{class:<12} {score:>6.2} {x1:>7.1} {y1:>7.1} {x2:>7.1} {y2:>7.1} {azimuth:>7}  {image}")?;
-    }
-    Ok(())
 }

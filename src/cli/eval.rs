@@ -30,6 +30,9 @@ pub struct Arguments {
     /// The split of a VOC folder
     #[arg(long, value_name = "NAME", default_value = "test")]
     split: String,
+    /// Detect with the cascade
+    #[arg(long, conflicts_with = "results")]
+    fast: bool,
     /// Write plots into this folder
     #[arg(long, value_name = "DIR")]
     plots: Option<PathBuf>,
@@ -51,7 +54,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
             let models = choose_models(&arguments.models, arguments.class)?;
             let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
             classes.iter().try_for_each(|class| dataset.require_class(class))?;
-            let (detections, failed) = detect_all(&adapter.open()?, models, &dataset)?;
+            let (detections, failed) = detect_all(&adapter.open()?, models, &dataset, arguments.fast)?;
             (classes, detections, failed)
         }
     };
@@ -104,8 +107,15 @@ fn choose_models(names: &[PathBuf], class: Option<String>) -> Result<Vec<Model>,
 }
 
 /// Detections for each image, and whether an image was unreadable. Its objects then count as missed.
-pub fn detect_all(gpu: &Gpu, models: Vec<Model>, dataset: &Dataset) -> dpm3d::Result<(Vec<Vec<Detection>>, bool)> {
-    let mut detector = Detector::new(gpu, models, DetectOptions::with_threshold(Threshold::HighRecall))?;
+pub fn detect_all(
+    gpu: &Gpu,
+    models: Vec<Model>,
+    dataset: &Dataset,
+    fast: bool,
+) -> dpm3d::Result<(Vec<Vec<Detection>>, bool)> {
+    let mut options = DetectOptions::with_threshold(Threshold::HighRecall);
+    options.fast = fast;
+    let mut detector = Detector::new(gpu, models, options)?;
     let paths: Vec<PathBuf> = dataset.images.iter().map(|image| image.path.clone()).collect();
     let mut all = vec![Vec::new(); paths.len()];
     let failed = super::detect::each_image(&mut detector, &paths, |index, _, mut detections| -> dpm3d::Result<()> {

@@ -5,6 +5,7 @@ mod clip;
 mod detect;
 mod devices;
 mod eval;
+mod formats;
 mod matching;
 mod meshes;
 mod output;
@@ -58,7 +59,10 @@ impl AdapterChoice {
         if gpu.adapter().is_software() {
             output::note(format_args!("using a software adapter, {}; a GPU is much faster", gpu.adapter().name));
         }
-        Ok(gpu)
+        Ok(match dirs::cache_dir() {
+            Some(folder) => gpu.with_pipeline_cache(folder.join("dpm3d")),
+            None => gpu,
+        })
     }
 }
 

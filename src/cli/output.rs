@@ -67,3 +67,10 @@ pub fn progress_bar(length: usize, counts: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
     ProgressBar::new(length as u64).with_style(style.progress_chars("=> ")).with_finish(ProgressFinish::AndClear)
 }
+
+/// Like `progress_bar`, for work of unknown length.
+pub fn counter(things: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(&format!("{{pos}} {things}, {{per_sec}}"));
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_spinner());
+    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
+}

@@ -92,7 +92,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     drop(bar);
     output::say(format_args!("wrote {} after {:.0} s", arguments.output.display(), start.elapsed().as_secs_f64()));
     if let Some(held_out) = held_out {
-        let (detections, unreadable) = super::eval::detect_all(&gpu, vec![model], &held_out)?;
+        let (detections, unreadable) = super::eval::detect_all(&gpu, vec![model], &held_out, false)?;
         output::say(format_args!("on {} held-out images:", held_out.images.len()));
         super::eval::print(&mut std::io::stdout(), &dpm3d::eval::evaluate(&held_out, &settings.class, &detections)?)?;
         failed |= unreadable;

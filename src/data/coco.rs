@@ -13,6 +13,7 @@ use crate::{Error, Result, files};
 #[derive(Deserialize)]
 struct File {
     images: Vec<Image>,
+    #[serde(default)]
     annotations: Vec<Annotation>,
     categories: Vec<Category>,
 }
@@ -42,8 +43,42 @@ struct Category {
     name: String,
 }
 
+impl File {
+    fn read(path: &Path) -> Result<Self> {
+        serde_json::from_str(&files::read_text(path)?).map_err(|error| Error::content(path, error))
+    }
+}
+
+/// The ids that a COCO file gives to its images and categories.
+pub struct CocoIds {
+    images: HashMap<PathBuf, Value>,
+    categories: HashMap<String, Value>,
+}
+
+impl CocoIds {
+    /// Reads them from a file of labels.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let File { images, categories, .. } = File::read(path.as_ref())?;
+        let name = |image: &Image| image.file_name.replace('\\', "/").trim_start_matches("./").into();
+        Ok(Self {
+            images: images.into_iter().map(|image| (name(&image), image.id)).collect(),
+            categories: categories.into_iter().map(|category| (category.name, category.id)).collect(),
+        })
+    }
+
+    /// The id of the image whose name is the longest ending of this path.
+    pub fn image(&self, path: &Path) -> Option<&Value> {
+        (0..path.iter().count()).find_map(|skipped| self.images.get(&path.iter().skip(skipped).collect::<PathBuf>()))
+    }
+
+    /// The id of a class.
+    pub fn category(&self, class: &str) -> Option<&Value> {
+        self.categories.get(class)
+    }
+}
+
 pub(super) fn read(path: &Path) -> Result<Vec<LabelledImage>> {
-    let file: File = serde_json::from_str(&files::read_text(path)?).map_err(|error| Error::content(path, error))?;
+    let file = File::read(path)?;
     let classes: HashMap<&Value, &str> = file.categories.iter().map(|c| (&c.id, c.name.as_str())).collect();
     let indices: HashMap<&Value, usize> = file.images.iter().map(|image| &image.id).zip(0..).collect();
     if indices.len() < file.images.len() {

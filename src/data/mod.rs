@@ -12,6 +12,7 @@ mod video;
 mod voc;
 
 pub use clip::{Clip, ClipFrame};
+pub use coco::CocoIds;
 pub use dataset::{Dataset, LabelledImage, Object, ViewRange};
 pub(crate) use image_file::check_image_size;
 pub use image_file::{MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE, read_image, write_image};

@@ -112,7 +112,7 @@ impl Finder {
         mut take: impl FnMut(&Self, Evidence),
     ) -> Result<()> {
         let reach = self.voting.sizes.iter().fold(0.0, |most, size| size.max_element().max(most)) as i32 + 8;
-        let request = Request { reach: [reach; 2], ..Request::features_only(INTERVAL, levels) };
+        let request = Request { reach: [IVec2::splat(reach); 2], ..Request::features_only(INTERVAL, levels) };
         extractor.extract(recorder, Source::Host(image), &request, Lifetime::Passing, |recorder, sheet| {
             let votes = self.voting.run(recorder, &sheet)?;
             let grids = PendingGrids::new(recorder, &sheet, INTERVAL, Some(&mut self.quantiser))?.wait()?;

@@ -53,7 +53,7 @@ impl DenseDetector {
         finder.search(tools, image, levels, |finder, evidence: Evidence| {
             for Candidate { grid, bounding_box, vote, score, .. } in evidence.verify(&finder.verifier) {
                 let (grid, size) = (&evidence.grids[grid], bounding_box.longer_side());
-                let score = score + VOTE_WEIGHT * (vote - 0.5) + model.level_bias(grid.level);
+                let score = score + VOTE_WEIGHT * (vote - 0.5) + model.size_bias * (model.size_share(grid.level) - 0.5);
                 if !(score > options.threshold_for(model) && options.admits(size, size)) {
                     continue;
                 }
@@ -77,7 +77,7 @@ impl DenseDetector {
             }
         })?;
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let kept = suppress(found.into_iter().map(|found| (found.clone(), found.bounding_box)), frame);
+        let kept = suppress(model, found.into_iter().map(|found| (found.clone(), found.bounding_box)), frame);
         Ok(kept.into_iter().map(|(detection, bounding_box)| Detection { bounding_box, ..detection }).collect())
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use image::RgbImage;
 
 use super::dense::DenseDetector;
-use super::{DetectOptions, Detection, suppression, viewpoint};
+use super::{DetectOptions, Detection, cascade, pooling, suppression};
 use crate::dpm::{Hit, LoadedModel, PendingHits, Query, Searcher, Target};
 use crate::features::{Extractor, Lifetime, Request, Source};
 use crate::gpu::{Gpu, Recorder, StageTime};
@@ -26,15 +26,22 @@ pub struct Detector {
     groups: Vec<Group>,
     dense: Vec<DenseDetector>,
     options: DetectOptions,
+    engine: Engine,
+}
+
+struct Engine {
     recorder: Recorder,
     extractor: Extractor,
     searcher: Searcher,
 }
 
+/// A model, and the levels that its roots may lie on.
+type Scaled = (LoadedModel, Range<i32>);
+
 /// Models with the same interval, which can share a pyramid.
 struct Group {
     request: Request,
-    models: Vec<(LoadedModel, Range<i32>)>,
+    models: Vec<Scaled>,
 }
 
 impl Detector {
@@ -50,7 +57,10 @@ impl Detector {
         for model in models {
             let loaded = LoadedModel::new(gpu, model)?;
             let levels = options.levels(&loaded.model);
-            let request = loaded.request(levels.clone());
+            let mut request = loaded.request(levels.clone());
+            if options.fast {
+                request.selection = cascade::first_stage(request.interval);
+            }
             match groups.iter_mut().find(|group| group.request.interval == request.interval) {
                 _ if levels.is_empty() => {}
                 Some(group) => {
@@ -61,7 +71,7 @@ impl Detector {
             }
         }
         let (extractor, searcher) = Default::default();
-        Ok(Self { groups, dense, options, recorder: Recorder::new(gpu), extractor, searcher })
+        Ok(Self { groups, dense, options, engine: Engine { recorder: Recorder::new(gpu), extractor, searcher } })
     }
 
     /// The objects in one image, best first.
@@ -95,54 +105,84 @@ impl Detector {
 
     /// The GPU time of each stage on this image. It is empty on a device without timestamps.
     pub fn profile(&mut self, image: &RgbImage) -> Result<Vec<StageTime>> {
-        self.recorder.start_timing();
+        self.engine.recorder.start_timing();
         let outcome = self.detect(image);
-        let times = self.recorder.stop_timing();
+        let times = self.engine.recorder.stop_timing();
         outcome.map(|_| times)
     }
 
     fn submit(&mut self, image: &RgbImage) -> Result<Vec<PendingHits>> {
-        (0..self.groups.len()).map(|group| self.submit_group(image, group)).collect()
+        self.groups
+            .iter()
+            .map(|group| self.engine.submit(image, &group.request, &targets(&group.models, &self.options)))
+            .collect()
     }
 
-    fn submit_group(&mut self, image: &RgbImage, group: usize) -> Result<PendingHits> {
-        let Self { groups, options, recorder, extractor, searcher, .. } = self;
-        let targets = groups[group].models.iter().map(|(loaded, levels)| {
-            let each_component = loaded.model.has_viewpoints();
-            let threshold = viewpoint::support_floor(&loaded.model, options.threshold_for(&loaded.model));
-            let queries = vec![Query { threshold, each_component, ..Query::default() }];
-            Target { model: loaded, levels: levels.clone(), queries, with_maps: false }
-        });
-        let targets: Vec<Target> = targets.collect();
-        let mut search = searcher.begin(recorder, &targets)?;
-        let request = &groups[group].request;
+    fn finish(&mut self, image: &RgbImage, pending: Vec<PendingHits>) -> Result<Vec<Detection>> {
+        let (Self { groups, dense, options, engine }, mut detections) = (self, Vec::new());
+        for (group, pending) in groups.iter().zip(pending) {
+            let hits = engine.collect(pending, image, &group.request, &targets(&group.models, options))?;
+            for first in hits.chunk_by(|a, b| a.target == b.target) {
+                let own = &group.models[first[0].target..][..1];
+                let (loaded @ LoadedModel { model, .. }, levels) = &own[0];
+                let (threshold, mut second) = (options.threshold_for(model), Vec::new());
+                let promising = cascade::threshold(model, pooling::least_raw_score(model, threshold));
+                if options.fast
+                    && let Some(request) =
+                        cascade::second_stage(model, first, promising, loaded.request(levels.clone()))
+                {
+                    let pending = engine.submit(image, &request, &targets(own, options))?;
+                    second = engine.collect(pending, image, &request, &targets(own, options))?;
+                }
+                let mut hits: Vec<&Hit> = first.iter().chain(&second).collect();
+                hits.retain(|hit| options.allows(model, hit.component, hit.level));
+                hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+                detections.extend(suppression::detections(model, &hits, threshold, image.dimensions().into()));
+            }
+        }
+        for dense in dense {
+            detections.extend(dense.detect((&mut engine.recorder, &mut engine.extractor), image, options)?);
+        }
+        detections.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(detections)
+    }
+}
+
+/// Each search reaches far enough below the threshold that no detection depends on it.
+fn targets<'a>(models: &'a [Scaled], options: &DetectOptions) -> Vec<Target<'a>> {
+    let target = |(loaded @ LoadedModel { model, .. }, levels): &'a Scaled| {
+        let needed = pooling::least_raw_score(model, options.threshold_for(model));
+        let promising = if options.fast { cascade::threshold(model, needed) } else { needed };
+        let threshold = pooling::support_floor(model, needed).min(promising);
+        let queries = vec![Query { threshold, each_component: model.has_viewpoints(), ..Query::default() }];
+        Target { model: loaded, levels: levels.clone(), queries, with_maps: false }
+    };
+    models.iter().map(target).collect()
+}
+
+impl Engine {
+    fn submit(&mut self, image: &RgbImage, request: &Request, targets: &[Target]) -> Result<PendingHits> {
+        let Self { recorder, extractor, searcher } = self;
+        let mut search = searcher.begin(recorder, targets)?;
         extractor.extract(recorder, Source::Host(image), request, Lifetime::Passing, |recorder, sheet| {
             search.scan(recorder, &sheet)
         })?;
         search.finish(recorder)
     }
 
-    fn finish(&mut self, image: &RgbImage, pending: Vec<PendingHits>) -> Result<Vec<Detection>> {
-        let size = image.dimensions().into();
-        let mut detections = Vec::new();
-        for (group, mut pending) in pending.into_iter().enumerate() {
-            let hits = loop {
-                match self.searcher.collect(pending)? {
-                    Some(hits) => break hits,
-                    None => pending = self.submit_group(image, group)?,
-                }
-            };
-            for hits in hits.chunk_by(|a, b| a.target == b.target) {
-                let model = &self.groups[group].models[hits[0].target].0.model;
-                let hits: Vec<&Hit> =
-                    hits.iter().filter(|hit| self.options.allows(model, hit.component, hit.level)).collect();
-                detections.extend(suppression::detections(model, &hits, self.options.threshold_for(model), size));
+    /// Searches again while the hits do not fit.
+    fn collect(
+        &mut self,
+        mut pending: PendingHits,
+        image: &RgbImage,
+        request: &Request,
+        targets: &[Target],
+    ) -> Result<Vec<Hit>> {
+        loop {
+            match self.searcher.collect(pending)? {
+                Some(hits) => return Ok(hits),
+                None => pending = self.submit(image, request, targets)?,
             }
         }
-        for dense in &mut self.dense {
-            detections.extend(dense.detect((&mut self.recorder, &mut self.extractor), image, &self.options)?);
-        }
-        detections.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Ok(detections)
     }
 }

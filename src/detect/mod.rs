@@ -1,11 +1,13 @@
 //! Models and images in, detections out.
 
 mod box_prediction;
+mod cascade;
 mod dense;
 mod detection;
 mod detector;
 mod options;
 mod parts;
+mod pooling;
 mod pose;
 mod suppression;
 mod viewpoint;

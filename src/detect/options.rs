@@ -32,6 +32,8 @@ pub struct DetectOptions {
     pub min_size: Option<f32>,
     /// Skips windows whose longer side has more pixels.
     pub max_size: Option<f32>,
+    /// Prunes windows with a cascade. It misses a few objects; the windows that it scores have their exact scores.
+    pub fast: bool,
 }
 
 impl DetectOptions {

@@ -2,42 +2,60 @@
 
 use std::collections::HashSet;
 
-use super::{Detection, box_prediction, parts, pose, viewpoint};
+use super::{Detection, box_prediction, parts, pooling, pose, viewpoint};
 use crate::dpm::Hit;
 use crate::geometry::BoundingBox;
 use crate::model::Model;
 
-/// A box is dropped when a better one covers more than this share of it.
-const MAX_COVERED: f32 = 0.5;
+/// A box is dropped when a better one covers more than the first share of it, or has more than the second IoU with it.
+/// voc-release5's rule also drops a car that stands half behind another.
+const ORIGINAL_LIMITS: [f32; 2] = [0.5, 1.0];
+const POOLED_LIMITS: [f32; 2] = [0.8, 0.35];
 
-/// `hits` are best first. Those at or below `threshold` only inform the viewpoint.
+/// `hits` are best first. Those that score too low to be detections still support the others.
 pub(super) fn detections(model: &Model, hits: &[&Hit], threshold: f32, image_size: [u32; 2]) -> Vec<Detection> {
     let (frame, mut places) = (BoundingBox::of_image(image_size), HashSet::new());
-    let best =
-        hits.iter().take_while(|hit| hit.score > threshold).filter(|hit| places.insert((hit.level, hit.position)));
-    let windows = suppress(best.map(|&hit| (hit, hit.window(model))), frame);
-    let boxes = windows.into_iter().map(|(hit, window)| (hit, box_prediction::predict(model, hit, window)));
-    let describe = |(hit, bounding_box): (&Hit, BoundingBox)| {
+    let best: Vec<&Hit> = hits.iter().copied().filter(|hit| places.insert((hit.level, hit.position))).collect();
+    let least = pooling::least_raw_score(model, threshold);
+    let leaders = best.iter().take_while(|hit| hit.score > least).map(|&hit| (hit, hit.window(model)));
+    let predict =
+        |hit: &Hit| box_prediction::predict(model, hit, hit.window(model).intersection(&frame)).intersection(&frame);
+    let members: Vec<(f32, BoundingBox)> =
+        best.iter().filter(|_| model.pooled).map(|hit| (hit.score, predict(hit))).collect();
+    let pooled = suppress(model, leaders, frame).into_iter().map(|(hit, _)| {
+        let (score, bounding_box) = pooling::pool(model, hit, predict(hit), &members);
+        ((hit, score), bounding_box)
+    });
+    let mut pooled: Vec<_> = pooled.filter(|((_, score), _)| *score > threshold).collect();
+    pooled.sort_by(|a, b| b.0.1.total_cmp(&a.0.1));
+
+    let describe = |((hit, score), bounding_box): ((&Hit, f32), BoundingBox)| {
         let support = viewpoint::support(model, hit, hits);
         let (azimuth, elevation) = viewpoint::estimate(model, hit, &support);
-        let (class, score, component) = (model.class.clone(), hit.score, hit.component);
-        let parts = parts::locate(model, hit, &support);
+        let (class, component, parts) = (model.class.clone(), hit.component, parts::locate(model, hit, &support));
         let mut detection = Detection { class, score, bounding_box, component, azimuth, elevation, parts, box3d: None };
         if let Some(shape) = &model.shape {
             pose::refine(&mut detection, shape, image_size);
         }
         detection
     };
-    suppress(boxes, frame).into_iter().map(describe).collect()
+    suppress(model, pooled.into_iter(), frame).into_iter().map(describe).collect()
 }
 
-/// Clips the boxes, which come best first, and keeps those that no kept one covers.
-pub(super) fn suppress<T>(boxes: impl Iterator<Item = (T, BoundingBox)>, frame: BoundingBox) -> Vec<(T, BoundingBox)> {
+/// Clips the boxes, which come best first, and keeps those that no kept one overlaps too much.
+pub(super) fn suppress<T>(
+    model: &Model,
+    boxes: impl Iterator<Item = (T, BoundingBox)>,
+    frame: BoundingBox,
+) -> Vec<(T, BoundingBox)> {
+    let [most_covered, most_iou] = if model.pooled { POOLED_LIMITS } else { ORIGINAL_LIMITS };
     let mut kept: Vec<(T, BoundingBox)> = Vec::new();
     for (item, unclipped) in boxes {
         let clipped = unclipped.intersection(&frame);
-        let most = MAX_COVERED * clipped.area();
-        if most > 0.0 && kept.iter().all(|(_, better)| better.intersection(&clipped).area() <= most) {
+        let is_apart = |better: &BoundingBox| {
+            better.intersection(&clipped).area() <= most_covered * clipped.area() && better.iou(&clipped) <= most_iou
+        };
+        if clipped.area() > 0.0 && kept.iter().all(|(_, better)| is_apart(better)) {
             kept.push((item, clipped));
         }
     }

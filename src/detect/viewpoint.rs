@@ -1,21 +1,12 @@
 //! A continuous viewpoint, from the scores that neighbouring views give to the same object.
 
+use super::pooling::{SAME_OBJECT, SCORE_RANGE, support_floor};
 use crate::dpm::Hit;
 use crate::geometry::{azimuth_distance, mean_azimuth};
 use crate::model::Model;
 
-/// A view that scores this much below the best has no say.
-const SCORE_RANGE: f32 = 0.5;
 /// Views further apart are rival answers, and not neighbours to interpolate between.
 const NEIGHBOUR_DEGREES: f32 = 50.0;
-/// The IoU from which two windows are taken for one object.
-const SAME_OBJECT: f32 = 0.5;
-
-/// The score above which hits may support a detection of this score. The search reaches as far below its threshold, so
-/// that a viewpoint does not depend on the threshold. Below the model's recall threshold there is only clutter.
-pub(super) fn support_floor(model: &Model, score: f32) -> f32 {
-    if model.has_viewpoints() { (score - SCORE_RANGE).max(model.recall_threshold).min(score) } else { score }
-}
 
 /// The hits that see the same object as `best` from nearly its view, best first, each with a weight up to 1.
 pub(super) fn support<'a>(model: &Model, best: &Hit, hits: &[&'a Hit]) -> Vec<(&'a Hit, f32)> {

@@ -8,7 +8,7 @@ use super::convolve::SPECTRUM_BYTES;
 use super::spectrum::{FilterSet, PatchBank};
 use super::{CHUNK_COMPONENTS, CHUNK_PARTS, PATCH, REACH, STEP};
 use crate::Result;
-use crate::features::Request;
+use crate::features::{Request, Selection};
 use crate::gpu::{Gpu, shader_struct};
 use crate::model::{CHANNELS, Component, FilterRef, Model};
 
@@ -84,12 +84,12 @@ impl LoadedModel {
     /// What a pyramid must provide for a search with roots on `levels`.
     pub fn request(&self, levels: Range<i32>) -> Request {
         // In part cells, which are half a root cell.
-        let (mut before, mut after, mut maps) = (REACH, 0, 0);
+        let (mut before, mut after, mut maps) = (IVec2::splat(REACH), IVec2::ZERO, 0);
         for chunk in &self.chunks {
-            after = chunk.components.iter().fold(after, |most, root| most.max(2 * root.size.max_element()));
+            after = chunk.components.iter().fold(after, |most, root| most.max(2 * root.size));
             for part in &chunk.parts {
-                before = before.max(REACH - part.anchor.min_element());
-                after = after.max(REACH + (part.anchor + part.size).max_element());
+                before = before.max(REACH - part.anchor);
+                after = after.max(REACH + part.anchor + part.size);
             }
             maps = maps.max(chunk.parts.len() as u32).max(chunk.root_bank.patches + chunk.part_bank.patches);
         }
@@ -105,14 +105,15 @@ impl LoadedModel {
 /// single patches that touch their root.
 pub(crate) fn request_for_any(interval: u32, largest: IVec2) -> Request {
     let outside = PATCH + REACH;
-    request(interval, [outside, 2 * largest.max_element() + outside], largest, CHUNK_PARTS as u32)
+    request(interval, [IVec2::splat(outside), 2 * largest + outside], largest, CHUNK_PARTS as u32)
 }
 
 /// `reach` is in part cells, and `maps` is the most maps of responses or scores in one buffer.
-fn request(interval: u32, reach: [i32; 2], padding: IVec2, maps: u32) -> Request {
+fn request(interval: u32, reach: [IVec2; 2], padding: IVec2, maps: u32) -> Request {
     Request {
         interval,
         levels: 0..i32::MAX,
+        selection: Selection::All,
         parts: true,
         reach: reach.map(|cells| cells / 2 + 1),
         margin: (STEP + PATCH - 2).max(2 * padding.max_element() + 2),

@@ -23,9 +23,6 @@ shader_struct! {
         cell_pixels: f32,
         /// The index among the sheet's scans.
         scan: u32,
-        bias: f32,
-        unused: u32,
-        unused_too: IVec2,
     }
 }
 
@@ -72,8 +69,6 @@ impl ScanPlan {
                 in_finest_octave: (level < model.finest_level() + model.interval as i32).into(),
                 cell_pixels: Pyramid::cell_pixels(level, model.interval),
                 scan: index as u32,
-                bias: model.level_bias(level),
-                ..Default::default()
             });
             positions += area.count() as u32;
         }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use image::RgbImage;
 
 pub(crate) use level::Pyramid;
-pub(crate) use plan::{Region, Request, SheetLayout};
+pub(crate) use plan::{Region, Request, Selection, SheetLayout};
 
 use crate::Result;
 use crate::gpu::Recorder;

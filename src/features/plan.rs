@@ -16,32 +16,67 @@ pub(crate) struct Request {
     pub interval: u32,
     /// The levels that roots lie on. Those past the pyramid's end are ignored.
     pub levels: Range<i32>,
+    pub selection: Selection,
     /// Whether each needs the level an octave finer too.
     pub parts: bool,
     /// How many root cells before and after a root's position its score depends on.
-    pub reach: [i32; 2],
+    pub reach: [IVec2; 2],
     /// A region of `w` by `h` cells needs `(w + margin) * (h + margin) * cell_bytes` in the search's largest buffer.
     pub margin: i32,
     pub cell_bytes: u64,
+}
+
+/// Which root positions of a request's levels are wanted.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Selection {
+    All,
+    /// Those on this many levels of each octave, evenly spread.
+    Chains(u32),
+    /// Those in these areas of these levels. The areas do not overlap.
+    Areas(Vec<(i32, Area)>),
+}
+
+impl Selection {
+    pub fn has_level(&self, level: i32, interval: u32) -> bool {
+        match self {
+            Self::All => true,
+            Self::Chains(count) => level.rem_euclid(interval as i32) as u32 * count % interval < *count,
+            Self::Areas(areas) => areas.iter().any(|(own, _)| *own == level),
+        }
+    }
 }
 
 impl Request {
     /// For features that are read as they are, and not searched.
     pub fn features_only(interval: u32, levels: Range<i32>) -> Self {
         // A cell of 8x8 pixels has 256 bytes of gradients.
-        Self { interval, levels, parts: false, reach: [2, 2], margin: 3, cell_bytes: 256 }
+        Self {
+            interval,
+            levels,
+            selection: Selection::All,
+            parts: false,
+            reach: [IVec2::splat(2); 2],
+            margin: 3,
+            cell_bytes: 256,
+        }
     }
 
-    /// A request that serves both. They must have the same interval.
+    /// A request that serves both. They must have the same interval and selection.
     pub fn merged(self, other: Self) -> Self {
         Self {
             interval: self.interval,
             levels: self.levels.start.min(other.levels.start)..self.levels.end.max(other.levels.end),
+            selection: self.selection,
             parts: self.parts || other.parts,
             reach: [0, 1].map(|side| self.reach[side].max(other.reach[side])),
             margin: self.margin.max(other.margin),
             cell_bytes: self.cell_bytes.max(other.cell_bytes),
         }
+    }
+
+    /// The root cells that the scores at these positions depend on.
+    pub fn cells_for(&self, positions: Area) -> Area {
+        Area::new(positions.min - self.reach[0], positions.max + self.reach[1])
     }
 
     fn cost(&self, area: Area) -> u64 {
@@ -105,6 +140,7 @@ pub(super) fn plan(pyramid: &Pyramid, request: &Request, buffer_bytes: u64) -> R
     let (mut chains, mut pieces, mut pixel_bytes) = (Vec::new(), Vec::new(), 0);
     for chain in 0..pyramid.interval {
         let indices = levels.clone().filter(|index| index.rem_euclid(pyramid.interval) == chain);
+        let indices = indices.filter(|&index| request.selection.has_level(index, request.interval));
         let roots: Vec<Level> =
             indices.map(|index| pyramid.level(index)).filter(|level| !level.feature_area().is_empty()).collect();
         let Some(coarsest) = roots.last() else { continue };
@@ -123,7 +159,7 @@ pub(super) fn plan(pyramid: &Pyramid, request: &Request, buffer_bytes: u64) -> R
     Ok(rounds)
 }
 
-/// Tiles a chain's finest root levels, until the rest fits as one piece.
+/// Tiles a chain's finest root levels, until the rest fits as one piece. Selected areas are pieces of their own.
 fn cut_chain(
     pyramid: &Pyramid,
     request: &Request,
@@ -135,16 +171,26 @@ fn cut_chain(
         let finer = request.parts.then(|| pyramid.level(root.index - pyramid.interval));
         let regions = finer.iter().chain(&roots[index..]).map(|level| (*level, level.feature_area())).collect();
         let rest = Piece { regions, positions: Area::EVERYWHERE };
-        if rest.cost(request) <= budget {
-            pieces.push(rest);
-            break;
-        }
-        for positions in tiles(root.grid, request, budget)? {
-            let needed = Area::new(positions.min - request.reach[0], positions.max + request.reach[1]);
+        let areas: Vec<Area> = match &request.selection {
+            Selection::Areas(areas) => {
+                areas.iter().filter(|(level, _)| *level == root.index).map(|(_, area)| *area).collect()
+            }
+            _ if rest.cost(request) > budget => vec![Area::EVERYWHERE],
+            _ => {
+                pieces.push(rest);
+                break;
+            }
+        };
+        let tiles = tiles(root.grid, request, budget)?;
+        for positions in areas.iter().flat_map(|area| tiles.iter().map(|tile| tile.intersection(*area))) {
+            let needed = request.cells_for(positions);
             let wanted = finer.map(|level| (level, Area::new(2 * needed.min, 2 * needed.max)));
             let regions = wanted.into_iter().chain([(*root, needed)]);
-            let regions = regions.map(|(level, area)| (level, area.intersection(level.feature_area()))).collect();
-            pieces.push(Piece { regions, positions });
+            let regions: Vec<_> =
+                regions.map(|(level, area)| (level, area.intersection(level.feature_area()))).collect();
+            if !positions.is_empty() && regions.iter().all(|(_, area)| !area.is_empty()) {
+                pieces.push(Piece { regions, positions });
+            }
         }
     }
     Ok(())
@@ -154,8 +200,7 @@ fn cut_chain(
 fn tiles(grid: IVec2, request: &Request, budget: u64) -> Result<Vec<Area>> {
     const SMALLEST_SIDE: i32 = 4;
     let cost = |side: i32| {
-        let square =
-            |scale: i32| Area::new(IVec2::ZERO, IVec2::splat(scale * (side + request.reach[0] + request.reach[1])));
+        let square = |scale: i32| Area::new(IVec2::ZERO, scale * (side + request.reach[0] + request.reach[1]));
         request.cost(square(1)) + if request.parts { request.cost(square(2)) } else { 0 }
     };
     Error::check_limit("bytes in one GPU buffer", cost(SMALLEST_SIDE), budget)?;
@@ -179,7 +224,7 @@ fn pack(pieces: &[Piece], request: &Request, budget: u64) -> Vec<SheetLayout> {
         bytes += piece.cost(request);
         regions += piece.regions.len();
     }
-    sheets.push(lay_out(&pieces[first..], request.parts));
+    sheets.extend((first < pieces.len()).then(|| lay_out(&pieces[first..], request.parts)));
     sheets
 }
 

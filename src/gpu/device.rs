@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use super::pipeline_cache::PipelineFile;
 use super::{AdapterSummary, Kernel, Tuning, adapter};
 use crate::{Error, Result};
 
@@ -16,6 +17,7 @@ pub struct Gpu {
     pub(crate) tuning: Tuning,
     summary: AdapterSummary,
     pipelines: Arc<Mutex<HashMap<PipelineKey, wgpu::ComputePipeline>>>,
+    pipeline_file: Option<Arc<PipelineFile>>,
     loss: Arc<OnceLock<String>>,
 }
 
@@ -47,12 +49,19 @@ impl Gpu {
         let info = device.adapter_info();
         let tuning = Tuning::for_adapter(&info);
         let summary = AdapterSummary::of(&info);
-        Self { device, queue, tuning, summary, pipelines: Arc::default(), loss: Arc::default() }.with_tuning(tuning)
+        Self { device, queue, tuning, summary, pipelines: Arc::default(), pipeline_file: None, loss: Arc::default() }
+            .with_tuning(tuning)
     }
 
     /// Features that are used where a device has them. None is required.
     pub fn optional_features() -> wgpu::Features {
-        wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::SHADER_INT64
+        wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::SHADER_INT64 | wgpu::Features::PIPELINE_CACHE
+    }
+
+    /// Keeps compiled pipelines in a folder between runs, where the driver can. They are saved when the last clone goes.
+    pub fn with_pipeline_cache(self, folder: impl AsRef<std::path::Path>) -> Self {
+        let file = self.guarded(|| PipelineFile::open(&self.device, folder.as_ref())).ok().flatten();
+        Self { pipeline_file: file.map(Arc::new), ..self }
     }
 
     /// The same device under another tuning, reduced to what the device allows.
@@ -112,7 +121,7 @@ impl Gpu {
                 module: &module,
                 entry_point: Some("main"),
                 compilation_options: Default::default(),
-                cache: None,
+                cache: self.pipeline_file.as_ref().map(|file| &file.cache),
             })
         })?;
         pipelines.insert(key, pipeline.clone());

@@ -4,6 +4,7 @@ mod adapter;
 mod buffer;
 mod device;
 mod kernel;
+mod pipeline_cache;
 mod recorder;
 mod tuning;
 

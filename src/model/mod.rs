@@ -32,7 +32,10 @@ pub struct Model {
     pub extra_octave: bool,
     /// How many cells, as `[x, y]`, a filter may reach past the image.
     pub padding: [u32; 2],
-    /// Added to scores for each doubling of the window, from the smallest to four times that. It adds 0 halfway.
+    /// Whether the windows on one object are pooled into its score and box. Otherwise the best one stands alone.
+    #[serde(default)]
+    pub pooled: bool,
+    /// How much large detections are favoured, in a pooled or dense model.
     pub size_bias: f32,
     /// The default threshold for showing detections to a person.
     pub threshold: f32,
@@ -125,6 +128,7 @@ impl Model {
             interval: 10,
             extra_octave: false,
             padding: filters.iter().fold(UVec2::ZERO, |largest, filter| largest.max(filter.size.into())).into(),
+            pooled: false,
             size_bias: 0.0,
             threshold: -0.5,
             recall_threshold: -1.1,
@@ -138,7 +142,7 @@ impl Model {
 
     pub(crate) fn from_dense(class: &str, dense: DenseModel, shape: Shape, interval: u32) -> Self {
         let blank = Self {
-            size_bias: 0.2,
+            size_bias: 0.4,
             threshold: -0.2,
             recall_threshold: -1.3,
             ..Self::new(class, Vec::new(), Vec::new())
@@ -162,9 +166,9 @@ impl Model {
         if filter.mirrored { stored.mirrored() } else { stored.clone() }
     }
 
-    /// What `size_bias` adds on a level.
-    pub(crate) fn level_bias(&self, level: i32) -> f32 {
-        self.size_bias * (((level - self.finest_level()) as f32 / self.interval as f32).min(2.0) - 1.0)
+    /// Rises from 0 on the level of the smallest objects to 1 at four times their size.
+    pub(crate) fn size_share(&self, level: i32) -> f32 {
+        ((level - self.finest_level()) as f32 / (2 * self.interval) as f32).min(1.0)
     }
 
     /// The pyramid level of the smallest objects. Level 0 has cells of `CELL_SIZE` pixels.

@@ -25,8 +25,9 @@ use crate::{Error, Result, dpm};
 const BATCH_GAP: f64 = 0.05;
 const ROUND_GAP: f64 = 0.01;
 const FINAL_GAP: f64 = 0.001;
-/// Most windows are small ones, so a small window needs more evidence than a large one to be as likely an object.
-const SIZE_BIAS: f32 = 0.2;
+/// Among sure detections, a large one is more likely the subject of the photo.
+const SIZE_BIAS: f32 = 1.0;
+const RECALL_THRESHOLD: f32 = -1.2;
 /// Past this many objects a template, each keeps its cost. Many easy crops would otherwise make the photos' objects
 /// cheaper to give up than to fit.
 const MOST_SHARERS: f32 = 220.0;
@@ -219,6 +220,7 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
     fn model(&self, state: &State) -> Model {
         let trained = state.mixture.model(&self.plan.settings.class);
         let mut model = Model::new(&trained.class, trained.filters, trained.components);
+        (model.pooled, model.size_bias, model.recall_threshold) = (true, SIZE_BIAS, RECALL_THRESHOLD);
         model.shape = self.plan.shape.clone();
         regression::describe_components(&mut model, &state.mixture, &state.examples, &self.plan.scenes.all);
         model
@@ -226,7 +228,6 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
 
     fn finish(&mut self, state: &State) -> Result<Model> {
         let mut model = self.model(state);
-        (model.size_bias, model.recall_threshold) = (SIZE_BIAS, model.recall_threshold - SIZE_BIAS);
         model.extra_octave = self.plan.scenes.enlarged;
         model.threshold = state.threshold.unwrap_or(model.threshold);
         let Settings { cost, seed, .. } = self.plan.settings;

@@ -68,8 +68,6 @@ impl Searched {
         for (&(component, level), scorer) in scorers {
             let in_finest = level < self.model.finest_level() + self.model.interval as i32;
             let bias = if in_finest { self.model.components[component].finest_octave_bias } else { 0.0 };
-            let octaves = (level - self.model.finest_level()) as f32 / self.model.interval as f32;
-            let bias = bias + self.model.size_bias * (octaves.min(2.0) - 1.0);
             let Features { width, height, .. } = self.levels[&level];
             for at in (-20..height + 20).flat_map(|y| (-20..width + 20).map(move |x| [x, y])) {
                 scores.extend(scorer.score(at).map(|score| ((component, level, at), score + f64::from(bias))));

@@ -111,7 +111,7 @@ fn add_frame(bundle: &mut Bundle, tracks: &[Track]) {
         bundle.adjust(tracks, &Freedom { poses: new..new + 1, focal: false, tolerance: 5.0, steps: 8 });
         (bundle.adjust(tracks, &Freedom { poses: new..new + 1, focal: false, tolerance: 2.0, steps: 4 }), bundle)
     }));
-bundle
+    bundle
         .adjust(tracks, &Freedom { poses: new + 1 - RECENT_FRAMES..new + 1, focal: false, tolerance: FINE, steps: 3 });
 }
 

@@ -1,0 +1,123 @@
+//! The formats in which `dpm3d detect` prints.
+
+use std::io::{Result, Write};
+use std::path::Path;
+
+use dpm3d::data::{CocoIds, spreadsheet_text};
+use dpm3d::detect::{Detection, ImageDetections};
+use serde_json::{Value, json};
+
+use super::output;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// For people
+    Table,
+    /// One JSON object for each image
+    Jsonl,
+    /// One row for each detection, as in a labels.csv
+    Csv,
+    /// COCO's list of results
+    Coco,
+    /// The lines of VOC's results files
+    Voc,
+}
+
+pub struct Printer<W> {
+    out: W,
+    format: Format,
+    /// Those of the models.
+    classes: Vec<String>,
+    ids: Option<CocoIds>,
+    printed: usize,
+}
+
+impl<W: Write> Printer<W> {
+    pub fn start(mut out: W, format: Format, classes: Vec<String>, ids: Option<CocoIds>) -> Result<Self> {
+        match format {
+            Format::Table => writeln!(out, "class         score      x1      y1      x2      y2 azimuth  image")?,
+            Format::Csv => writeln!(out, "image,class,x1,y1,x2,y2,azimuth,elevation,score,frame,time")?,
+            Format::Coco => write!(out, "[")?,
+            Format::Jsonl | Format::Voc => {}
+        }
+        Ok(Self { out, format, classes, ids, printed: 0 })
+    }
+
+    pub fn print(&mut self, line: &ImageDetections) -> Result<()> {
+        match self.format {
+            Format::Jsonl => return output::json_line(&mut self.out, line),
+            Format::Table if line.detections.is_empty() => writeln!(self.out, "{:<59}  {}", "(nothing)", title(line))?,
+            Format::Csv if line.detections.is_empty() => self.row(line, None)?,
+            _ => {}
+        }
+        for detection @ Detection { class, score, .. } in &line.detections {
+            let [x1, y1, x2, y2] = detection.bounding_box.into();
+            match self.format {
+                Format::Csv => self.row(line, Some(detection))?,
+                Format::Coco => self.result(line, detection)?,
+                Format::Voc => {
+                    let class = if self.classes.len() > 1 { format!(" {class}") } else { String::new() };
+                    writeln!(
+                        self.out,
+                        "{} {score} {:.2} {:.2} {x2:.2} {y2:.2}{class}",
+                        identifier(line),
+                        x1 + 1.0,
+                        y1 + 1.0
+                    )?;
+                }
+                Format::Table | Format::Jsonl => {
+                    let azimuth = detection.azimuth.map_or("-".into(), |azimuth| format!("{azimuth:.0}"));
+                    let edges = format!("{x1:>7.1} {y1:>7.1} {x2:>7.1} {y2:>7.1}");
+                    writeln!(self.out, "{class:<12} {score:>6.2} {edges} {azimuth:>7}  {}", title(line))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        if self.format == Format::Coco { writeln!(self.out, "\n]") } else { Ok(()) }
+    }
+
+    fn row(&mut self, line: &ImageDetections, detection: Option<&Detection>) -> Result<()> {
+        let numbers = detection.map_or([None; 7], |found| {
+            let [x1, y1, x2, y2] = <[f32; 4]>::from(found.bounding_box).map(Some);
+            [x1, y1, x2, y2, found.azimuth, found.elevation, Some(found.score)]
+        });
+        let names = [line.image.as_str(), detection.map_or("", |found| &found.class)].map(spreadsheet_text);
+        let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+        table.serialize((names, numbers, line.frame, line.time))?;
+        self.out.write_all(&table.into_inner().map_err(csv::IntoInnerError::into_error)?)
+    }
+
+    /// An image or class that the labels lack is left out, since pycocotools would refuse the whole list.
+    fn result(&mut self, line: &ImageDetections, detection: &Detection) -> Result<()> {
+        let (name, class) = (identifier(line), &detection.class);
+        let ids = match &self.ids {
+            Some(ids) => ids.image(line.image.as_ref()).cloned().zip(ids.category(class).cloned()),
+            None => {
+                let category = self.classes.iter().position(|known| known == class).map(|index| Value::from(index + 1));
+                Some(name.parse::<u64>().map_or(Value::from(name), Value::from)).zip(category)
+            }
+        };
+        let Some((image_id, category_id)) = ids else { return Ok(()) };
+        let found = detection.bounding_box;
+        let mut result = json!({
+            "image_id": image_id, "category_id": category_id, "bbox": [found.x1, found.y1, found.width(), found.height()],
+            "score": detection.score, "file_name": line.image, "category": class,
+        });
+        (result["azimuth"], result["elevation"]) = (detection.azimuth.into(), detection.elevation.into());
+        self.printed += 1;
+        write!(self.out, "{}\n{result}", if self.printed > 1 { "," } else { "" })
+    }
+}
+
+fn title(line: &ImageDetections) -> String {
+    line.frame.map_or(line.image.clone(), |frame| format!("{} frame {frame}", line.image))
+}
+
+/// The file's name without its extension, and with the frame's number.
+fn identifier(line: &ImageDetections) -> String {
+    let stem = Path::new(&line.image).file_stem().unwrap_or_default().to_string_lossy();
+    line.frame.map_or(stem.to_string(), |frame| format!("{stem}_{frame:06}"))
+}
