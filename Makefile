@@ -1,10 +1,13 @@
 # Tests run optimised, with overflow checks in this crate. Those on reference data run where DPM3D_DATA names it.
 CHECKED = --config 'profile.release.package.dpm3d.overflow-checks=true'
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+INSTALL = $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
 DPM3D = cargo run --release --locked --quiet --
 
 .PHONY: test lint demo bundle adapter
 
 test: adapter
+	@command -v ffmpeg >/dev/null || { echo "The video tests need FFmpeg. Installing it."; $(INSTALL) ffmpeg; }
 	cargo test --release --locked $(CHECKED) -- $(if $(DPM3D_DATA),--include-ignored)
 
 lint:
@@ -30,6 +33,4 @@ adapter:
 	cargo build --release --locked
 	@$(DPM3D) devices || { \
 	    echo "No adapter was found. Installing Mesa's software Vulkan driver."; \
-	    sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-	    $$sudo apt-get update && $$sudo apt-get install -y --no-install-recommends mesa-vulkan-drivers libvulkan1 \
-	    && $(DPM3D) devices; }
+	    $(INSTALL) mesa-vulkan-drivers libvulkan1 && $(DPM3D) devices; }

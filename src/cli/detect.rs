@@ -1,6 +1,5 @@
 //! `dpm3d detect`
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +10,7 @@ use dpm3d::{DetectOptions, Detection, Detector, Error, data};
 
 use super::formats::{Format, Printer};
 use super::output::{self, Failure, Outcome};
-use super::{AdapterChoice, load_models, protect_inputs};
+use super::{AdapterChoice, load_models, picture_paths, protect_inputs};
 
 /// Find objects in images and videos
 #[derive(clap::Args)]
@@ -51,7 +50,8 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     (options.min_size, options.max_size, options.fast) = (arguments.min_size, arguments.max_size, arguments.fast);
     options.validate()?;
     let (paths, mut failed) = expand(&arguments.inputs);
-    let pictures = arguments.draw.as_deref().map(|folder| picture_paths(folder, &paths)).unwrap_or_default();
+    let pictures =
+        arguments.draw.as_deref().map(|folder| picture_paths(folder, &paths, "detections")).unwrap_or_default();
     protect_inputs(&pictures, &paths)?;
     let models = load_models(&arguments.models)?;
     let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
@@ -161,24 +161,4 @@ fn expand(inputs: &[PathBuf]) -> (Vec<PathBuf>, bool) {
         failed = true;
     }
     (paths, failed)
-}
-
-/// `photo.jpg` is drawn as `photo.detections.jpg`, so that a picture never replaces a photo. Repeated names are numbered.
-fn picture_paths(folder: &Path, inputs: &[PathBuf]) -> Vec<PathBuf> {
-    let mut taken = HashSet::new();
-    let picture = |input: &PathBuf| {
-        let stem = input.file_stem().unwrap_or_default().to_string_lossy();
-        let is_png = input.extension().is_some_and(|found| found.eq_ignore_ascii_case("png"));
-        let extension = if data::is_video(input) {
-            "mp4"
-        } else if is_png {
-            "png"
-        } else {
-            "jpg"
-        };
-        let numbers = [String::new()].into_iter().chain((2u64..).map(|number| format!("-{number}")));
-        let mut names = numbers.map(|number| format!("{stem}{number}.detections.{extension}"));
-        folder.join(names.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default())
-    };
-    inputs.iter().map(picture).collect()
 }

@@ -16,7 +16,7 @@ use super::{AdapterChoice, load_model};
 #[command(after_help = "Example:\n  dpm3d eval VOC2007 --model car --plots plots")]
 #[command(group = clap::ArgGroup::new("source").required(true))]
 pub struct Arguments {
-    /// A VOC folder, a folder of images with VOC XML beside them, a COCO JSON file or a labels.csv
+    /// A labels.csv, a COCO JSON file, or a folder with VOC, YOLO, KITTI or PASCAL3D+ labels
     data: PathBuf,
     /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several classes
     #[arg(long = "model", short, value_name = "M", group = "source")]
@@ -27,7 +27,7 @@ pub struct Arguments {
     /// The class to score [default: each one that both sides have]
     #[arg(long, value_name = "NAME")]
     class: Option<String>,
-    /// The split of a VOC folder
+    /// The split, where the data has splits
     #[arg(long, value_name = "NAME", default_value = "test")]
     split: String,
     /// Detect with the cascade
@@ -118,12 +118,14 @@ pub fn detect_all(
     let mut detector = Detector::new(gpu, models, options)?;
     let paths: Vec<PathBuf> = dataset.images.iter().map(|image| image.path.clone()).collect();
     let mut all = vec![Vec::new(); paths.len()];
-    let failed = super::detect::each_image(&mut detector, &paths, |index, _, mut detections| -> dpm3d::Result<()> {
-        // Scoring needs no parts, and they are most of the memory.
-        detections.iter_mut().for_each(|detection| detection.parts = Vec::new());
-        all[index] = detections;
-        Ok(())
-    })?;
+    let failed =
+        super::detect::each_image(&mut detector, &paths, |index, pixels, mut detections| -> dpm3d::Result<()> {
+            dataset.images[index].check_size(pixels.dimensions().into()).unwrap_or_else(output::warning);
+            // Scoring needs no parts, and they are most of the memory.
+            detections.iter_mut().for_each(|detection| detection.parts = Vec::new());
+            all[index] = detections;
+            Ok(())
+        })?;
     Ok((all, failed))
 }
 
@@ -145,5 +147,12 @@ pub fn print(out: &mut impl Write, evaluation: &Evaluation) -> std::io::Result<(
             row(&format!("AVP ({bins} bins)"), *avp)?;
         }
     }
-    Ok(())
+    let eval::Mistakes { localisation, other_classes, background, opposite_views, .. } = &evaluation.mistakes;
+    let mut others: Vec<_> = other_classes.iter().collect();
+    others.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    let commonest: String = others.iter().take(4).map(|(class, count)| format!("  {class} {count}")).collect();
+    writeln!(out, "  mistakes among the best {} detections:", evaluation.objects)?;
+    writeln!(out, "    {:<30}{localisation:>6}\n    {:<30}{background:>6}", "poor or second box", "background")?;
+    writeln!(out, "    {:<30}{:>6}{commonest}", "other classes", other_classes.values().sum::<usize>())?;
+    writeln!(out, "    {:<30}{opposite_views:>6}", "opposite view")
 }

@@ -6,6 +6,7 @@ mod detect;
 mod devices;
 mod eval;
 mod formats;
+mod labels;
 mod matching;
 mod meshes;
 mod output;
@@ -14,10 +15,12 @@ mod show;
 mod synthesize;
 mod train;
 
+use std::collections::HashSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use dpm3d::model::BUILT_IN_MODELS;
 use dpm3d::{Gpu, Model};
 
@@ -38,12 +41,19 @@ enum Command {
     Detect(detect::Arguments),
     Train(train::Arguments),
     Eval(eval::Arguments),
+    Labels(labels::Arguments),
     Match(matching::Arguments),
     Render(render::Arguments),
     Synthesize(synthesize::Arguments),
     Show(show::Arguments),
     Bench(bench::Arguments),
     Devices(devices::Arguments),
+    /// Print a script that completes commands and options in a shell
+    #[command(after_help = "Example:\n  dpm3d completions bash > ~/.local/share/bash-completion/completions/dpm3d")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(clap::Args)]
@@ -72,6 +82,8 @@ pub fn run() -> ExitCode {
         Command::Detect(arguments) => detect::run(arguments, &adapter),
         Command::Train(arguments) => train::run(arguments, &adapter),
         Command::Eval(arguments) => eval::run(arguments, &adapter),
+        Command::Labels(arguments) => labels::run(arguments),
+        Command::Completions { shell } => print_completions(shell),
         Command::Match(arguments) => matching::run(arguments, &adapter),
         Command::Render(arguments) => render::run(arguments, &adapter),
         Command::Synthesize(arguments) => synthesize::run(arguments, &adapter),
@@ -79,6 +91,13 @@ pub fn run() -> ExitCode {
         Command::Bench(arguments) => bench::run(arguments, &adapter),
         Command::Devices(_) => devices::run(&adapter),
     })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Outcome {
+    // The generator panics where it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "dpm3d", &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
 }
 
 /// A file, or else a built-in model of that name.
@@ -102,8 +121,7 @@ fn protect_inputs<'a>(
     outputs: impl IntoIterator<Item = &'a PathBuf>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Outcome {
-    let existing: std::collections::HashSet<PathBuf> =
-        outputs.into_iter().flat_map(|path| path.canonicalize()).collect();
+    let existing: HashSet<PathBuf> = outputs.into_iter().flat_map(|path| path.canonicalize()).collect();
     if existing.is_empty() {
         return Ok(());
     }
@@ -111,4 +129,24 @@ fn protect_inputs<'a>(
         Some(input) => Err(Failure::Usage(format!("the output would overwrite the input {}", input.display()))),
         None => Ok(()),
     }
+}
+
+/// `photo.jpg` is drawn as `photo.TAG.jpg`, so that a picture never replaces a photo. Repeated names are numbered.
+fn picture_paths(folder: &Path, inputs: &[PathBuf], tag: &str) -> Vec<PathBuf> {
+    let mut taken = HashSet::new();
+    let picture = |input: &PathBuf| {
+        let stem = input.file_stem().unwrap_or_default().to_string_lossy();
+        let is_png = input.extension().is_some_and(|found| found.eq_ignore_ascii_case("png"));
+        let extension = if dpm3d::data::is_video(input) {
+            "mp4"
+        } else if is_png {
+            "png"
+        } else {
+            "jpg"
+        };
+        let numbers = [String::new()].into_iter().chain((2u64..).map(|number| format!("-{number}")));
+        let mut names = numbers.map(|number| format!("{stem}{number}.{tag}.{extension}"));
+        folder.join(names.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default())
+    };
+    inputs.iter().map(picture).collect()
 }

@@ -19,7 +19,7 @@ const PROGRESS_STEPS: usize = 1000;
                         dpm3d train --cad bracket.stl --class bracket -o bracket.dpm\n  \
                         dpm3d train photos/ --class car --clip walk.mp4 --clip-box 125,158,426,306 -o car.dpm")]
 pub struct Arguments {
-    /// VOC folders, folders of images with VOC XML beside them, COCO JSON files or labels.csv files
+    /// labels.csv files, COCO JSON files, or folders with VOC, YOLO, KITTI or PASCAL3D+ labels
     #[arg(required_unless_present_any = ["cad", "clip"])]
     data: Vec<PathBuf>,
     /// The class to learn, as the labels name it
@@ -28,7 +28,7 @@ pub struct Arguments {
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
-    /// The split of each VOC folder
+    /// The split of each data set that has splits
     #[arg(long, value_name = "NAME", default_value = "trainval")]
     split: String,
     /// How to train [default: the best that the data allows]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Mesh, coco, labels_csv, voc};
+use super::{Mesh, labels};
 use crate::geometry::BoundingBox;
 use crate::{Error, Result};
 
@@ -66,20 +66,11 @@ impl Dataset {
         Self { images, meshes: Vec::new() }
     }
 
-    /// Reads a VOC folder, a folder of images with VOC XML beside them, a COCO JSON file or a `labels.csv`.
-    /// Only a VOC folder has splits; the others ignore `split`.
+    /// Reads a `labels.csv`, a COCO JSON file, or a folder with VOC, YOLO, KITTI or PASCAL3D+ labels.
+    /// Data without splits ignores `split`.
     pub fn load(path: impl AsRef<Path>, split: &str) -> Result<Self> {
         let path = path.as_ref();
-        let images = if path.metadata().map_err(Error::io(path))?.is_file() {
-            let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-            if is_json { coco::read(path)? } else { labels_csv::read(path)? }
-        } else if path.join("Annotations").is_dir() && path.join("JPEGImages").is_dir() {
-            voc::read_layout(path, split)?
-        } else if path.join("labels.csv").is_file() {
-            labels_csv::read(&path.join("labels.csv"))?
-        } else {
-            voc::read_beside_images(path)?
-        };
+        let images = labels::read(path, split)?;
         if images.is_empty() {
             return Err(Error::content(path, "no labelled images were found"));
         }
@@ -144,6 +135,14 @@ impl LabelledImage {
     pub fn new(path: impl Into<PathBuf>, objects: Vec<Object>) -> Self {
         Self { path: path.into(), size: None, objects }
     }
+
+    /// Fails if the labels were drawn on another size than the upright image has, as after an EXIF rotation.
+    pub fn check_size(&self, actual @ [actual_width, actual_height]: [u32; 2]) -> Result<()> {
+        let Some([width, height]) = self.size.filter(|&declared| declared != actual) else { return Ok(()) };
+        let reason =
+            format!("its labels are for {width}x{height} pixels, but upright it has {actual_width}x{actual_height}");
+        Err(Error::content(&self.path, reason))
+    }
 }
 
 impl Object {
@@ -151,21 +150,5 @@ impl Object {
     pub fn new(class: &str, BoundingBox { x1, y1, x2, y2 }: BoundingBox) -> Self {
         let bounding_box = BoundingBox::new(x1.min(x2), y1.min(y2), x1.max(x2), y1.max(y2));
         Self { class: class.into(), bounding_box, ..Self::default() }
-    }
-}
-
-/// A finite number, as label files spell it.
-pub(super) fn parse_number(name: &str, text: &str) -> Result<f32, String> {
-    text.parse()
-        .ok()
-        .filter(|value: &f32| value.is_finite())
-        .ok_or_else(|| format!("{name} is \"{text}\", not a number"))
-}
-
-pub(super) fn parse_flag(name: &str, text: &str) -> Result<bool, String> {
-    match text.to_lowercase().as_str() {
-        "" | "0" | "0.0" | "false" | "no" | "unspecified" => Ok(false),
-        "1" | "1.0" | "true" | "yes" => Ok(true),
-        _ => Err(format!("{name} is \"{text}\", not 0 or 1")),
     }
 }

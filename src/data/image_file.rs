@@ -25,6 +25,17 @@ pub fn read_image(path: impl AsRef<Path>) -> Result<RgbImage> {
     decode(&files::read(path, MAX_FILE_BYTES)?).map_err(|reason| Error::content(path, reason))
 }
 
+/// The `[width, height]` of the upright image, without decoding its pixels.
+pub fn image_size(path: impl AsRef<Path>) -> Result<[u32; 2]> {
+    let read = || -> image::ImageResult<[u32; 2]> {
+        let mut decoder = ImageReader::open(&path)?.with_guessed_format()?.into_decoder()?;
+        let ((width, height), mut probe) = (decoder.dimensions(), DynamicImage::new_luma8(1, 2));
+        probe.apply_orientation(decoder.orientation()?);
+        Ok(if probe.width() == 1 { [width, height] } else { [height, width] })
+    };
+    read().map_err(|reason| Error::content(path.as_ref(), reason))
+}
+
 /// Writes an image atomically, in the format that the extension names.
 pub fn write_image(path: impl AsRef<Path>, image: &RgbImage) -> Result<()> {
     let (path, mut bytes) = (path.as_ref(), Cursor::new(Vec::new()));

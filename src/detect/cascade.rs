@@ -19,7 +19,7 @@ const CELLS: i32 = 2;
 /// A window with more IoU with a better one is not followed up.
 const ALIKE: f32 = 0.5;
 
-pub(super) fn first_stage(interval: u32) -> Selection {
+pub(crate) fn first_stage(interval: u32) -> Selection {
     Selection::Chains((interval * FIRST_LEVELS).div_ceil(10))
 }
 

@@ -1,7 +1,7 @@
 //! Models and images in, detections out.
 
 mod box_prediction;
-mod cascade;
+pub(crate) mod cascade;
 mod dense;
 mod detection;
 mod detector;

@@ -10,7 +10,7 @@ mod model;
 mod plots;
 
 pub use contact_sheet::draw_contact_sheet;
-pub use detections::draw_detections;
+pub use detections::{draw_detections, draw_labels};
 pub use matches::draw_match;
 pub use model::draw_model;
 pub use plots::draw_plots;

@@ -13,6 +13,7 @@ pub(super) struct Truth<'a> {
 }
 
 pub(super) struct Verdict<'a> {
+    pub image: usize,
     pub detection: &'a Detection,
     /// `None` for a false alarm, which includes a second detection of an object.
     pub found: Option<&'a Object>,
@@ -41,7 +42,7 @@ impl<'a> Truth<'a> {
                 return None;
             }
             let found = nearest.filter(|&(index, _)| taken.insert((image, index))).map(|(_, object)| object);
-            Some(Verdict { detection, found })
+            Some(Verdict { image, detection, found })
         });
         verdicts.collect()
     }

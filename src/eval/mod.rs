@@ -1,12 +1,14 @@
 //! Scores detections against labels: PASCAL VOC's average precision, and measures of the viewpoint.
 
 mod matching;
+mod mistakes;
 mod precision;
 mod results;
 mod viewpoint;
 
 use serde::Serialize;
 
+pub use mistakes::Mistakes;
 pub use results::read_results;
 pub use viewpoint::{VIEW_BINS, ViewpointScores};
 
@@ -38,6 +40,8 @@ pub struct Evaluation {
     pub top1: f64,
     /// `[IoU, recall]`: the recall at 90% precision when a hit needs that IoU.
     pub recall_at_90_precision: Vec<[f64; 2]>,
+    /// What went wrong among the best detections.
+    pub mistakes: Mistakes,
     /// Present where both labels and detections have azimuths.
     pub viewpoint: Option<ViewpointScores>,
     /// `[recall, precision]` after each detection.
@@ -73,6 +77,7 @@ pub fn evaluate(dataset: &Dataset, class: &str, detections: &[Vec<Detection>]) -
         recall: curve.recall_at(0.0),
         top1: truth.top1(MIN_OVERLAP),
         recall_at_90_precision: overlaps.map(|overlap| [overlap, recall_at(overlap)]).collect(),
+        mistakes: mistakes::sort(dataset, class, &verdicts[..objects.min(verdicts.len())]),
         viewpoint: viewpoint::score(&verdicts, truth.count(|object| object.azimuth.is_some())),
         curve: curve.percentages(),
         scores: verdicts.iter().map(|verdict| verdict.detection.score).collect(),

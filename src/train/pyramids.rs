@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::scene::Scene;
 use super::studio::Studio;
 use crate::Result;
-use crate::features::{Extractor, Request, Sheet, Source};
+use crate::features::{Extractor, Request, Selection, Sheet, Source};
 use crate::gpu::Recorder;
 use crate::render::Shot;
 
@@ -19,6 +19,8 @@ pub(super) struct Pyramids {
     pub studio: Studio,
     pub extractor: Extractor,
     request: Request,
+    /// The levels that scenes without the class get.
+    pub background_levels: Selection,
     /// Rounds visit all scenes in turn, so evicting one to keep another would gain nothing.
     kept: HashMap<usize, Vec<Sheet>>,
     free_bytes: u64,
@@ -26,7 +28,14 @@ pub(super) struct Pyramids {
 
 impl Pyramids {
     pub fn new(studio: Studio, request: Request, budget_bytes: u64) -> Self {
-        Self { studio, extractor: Extractor::default(), request, kept: HashMap::new(), free_bytes: budget_bytes }
+        Self {
+            studio,
+            extractor: Extractor::default(),
+            request,
+            background_levels: Selection::All,
+            kept: HashMap::new(),
+            free_bytes: budget_bytes,
+        }
     }
 
     /// The sheets of each scene in `batch`. Renderings go from the rasteriser to the features within the GPU.
@@ -41,8 +50,10 @@ impl Pyramids {
                     made.push(self.extractor.keep(recorder, source, &self.request)?);
                 }
             } else {
-                for pixels in decode(scenes, run)? {
-                    made.push(self.extractor.keep(recorder, Source::Host(&pixels), &self.request)?);
+                let thinned = Request { selection: self.background_levels.clone(), ..self.request.clone() };
+                for (pixels, &index) in decode(scenes, run)?.iter().zip(run) {
+                    let request = if scenes[index].is_background() { &thinned } else { &self.request };
+                    made.push(self.extractor.keep(recorder, Source::Host(pixels), request)?);
                 }
             }
         }

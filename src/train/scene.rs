@@ -127,13 +127,7 @@ impl Scene {
         report: &mut impl FnMut(Event),
     ) -> Result<Self> {
         let path = image.path.clone();
-        if let Some([width, height]) = image.size.filter(|&declared| declared != size) {
-            let [actual_width, actual_height] = size;
-            let reason = format!(
-                "its labels are for {width}x{height} pixels, but upright it has {actual_width}x{actual_height}"
-            );
-            return Err(Error::content(&path, reason));
-        }
+        image.check_size(size)?;
         let (mut objects, mut ignored) = (Vec::new(), Vec::new());
         for object in image.objects.iter().filter(|object| object.class == class) {
             let (whole, visible) =

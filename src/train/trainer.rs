@@ -28,6 +28,9 @@ const FINAL_GAP: f64 = 0.001;
 /// Among sure detections, a large one is more likely the subject of the photo.
 const SIZE_BIAS: f32 = 1.0;
 const RECALL_THRESHOLD: f32 = -1.2;
+/// With more backgrounds, a model with many views mines them on the cascade's first levels alone: another photo gives
+/// fresher negatives than the next level of the same one.
+const MANY_BACKGROUNDS: usize = 500;
 /// Past this many objects a template, each keeps its cost. Many easy crops would otherwise make the photos' objects
 /// cheaper to give up than to fit.
 const MOST_SHARERS: f32 = 220.0;
@@ -94,17 +97,19 @@ impl Plan<'_> {
         let stretches =
             self.shape.iter().flat_map(|shape| self.meshes.iter().map(|mesh| parts_3d::stretch(mesh, shape)));
         let request = dpm::request_for_any(INTERVAL, mixture.largest_root().max(parts::PART_SIZE));
+        let studio = Studio::new(gpu, self.meshes, &self.scenes.all)?;
+        let mut pyramids = Pyramids::new(studio, request, self.settings.cache_bytes);
+        let backgrounds = self.scenes.all.iter().filter(|scene| scene.is_background()).count();
+        if self.recipe.method.has_views() && backgrounds > MANY_BACKGROUNDS {
+            pyramids.background_levels = crate::detect::cascade::first_stage(INTERVAL);
+        }
         Ok(Miner {
             scenes: &self.scenes.all,
             loss: Loss { method: self.recipe.method, grid: &self.recipe.grid },
             stretches: stretches.collect(),
             loans: loans.collect(),
             whole_only: false,
-            pyramids: Pyramids::new(
-                Studio::new(gpu, self.meshes, &self.scenes.all)?,
-                request,
-                self.settings.cache_bytes,
-            ),
+            pyramids,
             recorder: Recorder::new(gpu),
             searcher: Default::default(),
             gatherer: Default::default(),

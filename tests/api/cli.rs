@@ -105,3 +105,47 @@ fn without_an_adapter_the_message_says_how_to_get_one() {
         .unwrap();
     assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("mesa-vulkan-drivers"));
 }
+
+#[test]
+fn csv_coco_and_voc_hold_the_same_detections() {
+    let folder = workspace();
+    let folder = folder.path();
+    fs::rename(folder.join("in/a.png"), folder.join("=1.png")).unwrap();
+    let print = |format: &str| {
+        run(folder, &format!("detect =1.png in/tiny.png --model m.dpm --threshold -1 --format {format}")).1
+    };
+    let lines: Vec<Value> = print("jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let (count, best) = (lines[0]["detections"].as_array().unwrap().len(), &lines[0]["detections"][0]);
+    let [x1, _, x2, _]: [f32; 4] = serde_json::from_value(best["box"].clone()).unwrap();
+
+    fs::write(folder.join("found.csv"), print("csv")).unwrap();
+    assert!(print("csv").lines().nth(1).unwrap().starts_with("'=1.png,thing,"));
+    let images = dpm3d::data::Dataset::load(folder.join("found.csv"), "").unwrap().images;
+    assert!(
+        images[0].objects.len() == count && images[0].objects[0].bounding_box.x2 == x2 && images[1].objects.is_empty()
+    );
+    assert!(
+        print("voc").lines().count() == count
+            && print("voc").starts_with(&format!("=1 {} {:.2} ", best["score"], x1 + 1.0))
+    );
+
+    let ids = r#"{"images": [{"id": 70, "file_name": "=1.png"}], "categories": [{"id": 9, "name": "thing"}]}"#;
+    fs::write(folder.join("ids.json"), ids).unwrap();
+    let results: Vec<Value> = serde_json::from_str(&print("coco --coco-labels ids.json")).unwrap();
+    assert!(results.len() == count && results[0]["image_id"] == 70 && results[0]["category_id"] == 9);
+    assert_eq!(results[0]["bbox"][2].as_f64().unwrap() as f32, x2 - x1);
+
+    let (status, counts, _) = run(folder, "labels found.csv --draw out");
+    assert!(status == 0 && counts.starts_with("2 images") && folder.join("out/=1.labels.png").is_file());
+}
+
+#[test]
+fn every_command_has_an_example_and_completions() {
+    let script = run(Path::new("."), "completions bash").1;
+    for name in "detect train eval labels match render synthesize show bench devices completions".split(' ') {
+        assert!(
+            run(Path::new("."), &format!("{name} --help")).1.contains(&format!("\n  dpm3d {name}"))
+                && script.contains(name)
+        );
+    }
+}

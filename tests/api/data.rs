@@ -2,8 +2,10 @@ use std::fs;
 use std::path::Path;
 
 use dpm3d::BoundingBox;
-use dpm3d::data::{Dataset, Object, images_in, read_image, write_image};
-use dpm3d::image::{Rgb, Rgba, RgbaImage};
+use dpm3d::data::{Dataset, Object, image_size, images_in, read_image, write_image};
+use dpm3d::image::codecs::png::PngEncoder;
+use dpm3d::image::metadata::Orientation;
+use dpm3d::image::{DynamicImage, ImageEncoder, Rgb, Rgba, RgbaImage};
 
 use crate::support::random_image;
 
@@ -118,4 +120,141 @@ fn folders_are_listed_in_order_without_clutter() {
         images_in(folder.path()).unwrap(),
         ["a é.jpg", "b.PNG", "sub/c.jpeg"].map(|name| folder.path().join(name))
     );
+}
+
+#[test]
+fn yolo_labels_are_read_in_their_usual_layouts() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    for name in
+        ["a/images/train/1.png", "a/images/train/empty.png", "a/images/val/2.png", "b/train/images/1.png", "c/1.png"]
+    {
+        write_image(folder.join(name), &random_image(1, 256, 128)).unwrap();
+    }
+    let (line, outline) = ("1 0.25 0.5 0.25 0.5\r\n", "1.0 0.125 0.25 0.375 0.5 0.2 0.75\n\n");
+    for (name, content) in [
+        ("a/data.yaml", "path: /elsewhere\nnames:\n  0: bus\n  1: car\n"),
+        ("a/labels/train/1.txt", line),
+        ("a/labels/val/2.txt", "0 0.5 0.5 0.1 0.1"),
+        ("b/data.yaml", "nc: 2\nnames: ['bus', 'car']"),
+        ("b/train/labels/1.txt", outline),
+        ("c/classes.txt", "bus\r\ncar\r\n"),
+        ("c/1.txt", line),
+    ] {
+        write(folder, name, content);
+    }
+    for (data, images) in [("a", 2), ("a/data.yaml", 2), ("b", 1), ("c", 1)] {
+        let dataset = Dataset::load(folder.join(data), "train").unwrap();
+        assert_eq!(dataset.images.len(), images, "{data}");
+        assert_eq!(dataset.images[0].objects, [Object::new("car", BoundingBox::new(32.0, 32.0, 96.0, 96.0))], "{data}");
+    }
+    assert_eq!(Dataset::load(folder.join("a"), "trainval").unwrap().classes(), ["bus", "car"]);
+    assert!(
+        Dataset::load(folder.join("a"), "test").unwrap_err().to_string().ends_with("there are: train, val, trainval")
+    );
+    for (line, message) in
+        [("1 64 64 64 64", "from 0 to 1"), ("2 .5 .5 .1 .1", "class 2 is not"), ("1 .5 .5", "a box or")]
+    {
+        write(folder, "c/1.txt", line);
+        let error = Dataset::load(folder.join("c"), "").unwrap_err().to_string();
+        assert!(error.contains("1.txt: line 1") && error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn kittis_alpha_becomes_the_azimuth() {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "training/image_2/0.png", "");
+    let line = |alpha: &str| format!("Car 0.00 0 {alpha} 10.5 20 110 80 1.5 1.6 3.9 1 2 20 0.1\n");
+    let unlabelled = "DontCare -1 -1 -10 5 6 7 8 -1 -1 -1 -1000 -1000 -1000 -10\n";
+    let flat = "Car 0.0 0 0.0 10.5 20 110 80 0.0 0.0 0.0 0.0 0.0 0.0 0.0";
+    write(
+        folder.path(),
+        "training/label_2/0.txt",
+        [&line("0"), &line("1.5708"), &line("-1.5708"), unlabelled, flat].concat(),
+    );
+    let objects = Dataset::load(folder.path(), "trainval").unwrap().images.remove(0).objects;
+    let azimuths: Vec<_> = objects.iter().map(|object| object.azimuth.map(f32::round)).collect();
+    assert_eq!(azimuths, [Some(270.0), Some(0.0), Some(180.0), None, None]);
+    assert!(objects[0].bounding_box == car().bounding_box && objects[4].difficult && objects[4].class == "Car");
+}
+
+/// A MAT array of some class, with the elements that follow its header.
+fn mat_array(class: u32, name: &str, length: u32, content: &[u8]) -> Vec<u8> {
+    let header = [mat_element(6, bytemuck::bytes_of(&[class, 0])), mat_element(5, bytemuck::bytes_of(&[1, length]))];
+    mat_element(14, &[&header.concat(), &mat_element(1, name.as_bytes()), content].concat())
+}
+
+fn mat_element(kind: u32, body: &[u8]) -> Vec<u8> {
+    [bytemuck::bytes_of(&[kind, body.len() as u32]), body, &vec![0; body.len().next_multiple_of(8) - body.len()]]
+        .concat()
+}
+
+fn mat_struct(name: &str, fields: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let names: String = fields.iter().map(|(name, _)| format!("{name:\0<32}")).collect();
+    let header = [mat_element(5, &32u32.to_le_bytes()), mat_element(1, names.as_bytes())];
+    mat_array(
+        2,
+        name,
+        1,
+        &header.into_iter().chain(fields.iter().map(|field| field.1.clone())).collect::<Vec<_>>().concat(),
+    )
+}
+
+#[test]
+fn pascal3d_gives_fine_angles_or_else_coarse_ones() {
+    let folder = tempfile::tempdir().unwrap();
+    let numbers = |values: &[f64]| mat_array(6, "", values.len() as u32, &mat_element(9, bytemuck::cast_slice(values)));
+    for (name, distance) in [("car_pascal/a", 5.0), ("bus_pascal/a", 5.0), ("car_pascal/b", 0.0)] {
+        let angles = [("azimuth", -30.0), ("elevation", 8.0), ("azimuth_coarse", 315.0), ("distance", distance)];
+        let object = [
+            ("class", mat_array(4, "", 3, &mat_element(16, b"car"))),
+            ("bbox", numbers(&[11.5, 21.0, 110.0, 80.0])),
+            ("viewpoint", mat_struct("", &angles.map(|(name, value)| (name, numbers(&[value]))))),
+        ];
+        let record = mat_struct("record", &[("objects", mat_struct("", &object))]);
+        write(
+            folder.path(),
+            &format!("Annotations/{name}.mat"),
+            [format!("{:124}\0\x01IM", "MATLAB").into_bytes(), record].concat(),
+        );
+        write(folder.path(), &format!("Images/{name}.jpg"), "");
+    }
+    let objects: Vec<Object> =
+        Dataset::load(folder.path(), "").unwrap().images.into_iter().flat_map(|image| image.objects).collect();
+    assert_eq!(
+        objects.iter().map(|o| (o.azimuth, o.elevation)).collect::<Vec<_>>(),
+        [(Some(330.0), Some(8.0)), (Some(315.0), None)]
+    );
+    assert!(objects[0].class == "car" && objects[0].bounding_box == car().bounding_box);
+}
+
+#[test]
+fn every_exif_orientation_gives_the_upright_image() {
+    let (folder, upright) = (tempfile::tempdir().unwrap(), random_image(1, 30, 20));
+    for (code, inverse) in (1..=8u8).zip([1, 2, 3, 4, 5, 8, 7, 6]) {
+        let (mut stored, mut bytes) = (DynamicImage::from(upright.clone()), Vec::new());
+        stored.apply_orientation(Orientation::from_exif(inverse).unwrap());
+        let mut encoder = PngEncoder::new(&mut bytes);
+        encoder
+            .set_exif_metadata(
+                [b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0", &[code, 0, 0, 0, 0, 0, 0, 0][..]].concat(),
+            )
+            .unwrap();
+        stored.write_with_encoder(encoder).unwrap();
+        let path = write(folder.path(), "wrong extension.JPG", bytes);
+        assert!(read_image(&path).unwrap() == upright && image_size(&path).unwrap() == [30, 20], "{code}");
+    }
+}
+
+#[test]
+fn saved_labels_read_back_and_hold_no_formulas() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut object = Object::new("=cmd(\"a\", 1)", car().bounding_box);
+    (object.azimuth, object.truncated) = (Some(12.5), true);
+    let image = |name: &str, objects| dpm3d::data::LabelledImage::new(folder.path().join(name), objects);
+    let dataset = Dataset::new(vec![image("-a.jpg", vec![object]), image("sub/'@b.jpg", vec![])]);
+    dataset.save_csv(folder.path().join("labels.csv")).unwrap();
+    assert!(fs::read_to_string(folder.path().join("labels.csv")).unwrap().contains("\n'-a.jpg,\"'=cmd"));
+    assert_eq!(Dataset::load(folder.path(), "").unwrap(), dataset);
 }

@@ -19,6 +19,26 @@ fn assert_same(found: &[Detection], expected: &[Detection]) {
 }
 
 #[test]
+fn the_cascade_finds_what_the_exact_search_finds_in_a_photo() {
+    let photo = dpm3d::data::read_image("assets/sample.jpg").unwrap();
+    let small = gpu().with_tuning(gpu().tuning().with_buffer_limit(4 << 20));
+    let [exact, fast, tiled] = [(gpu(), false), (gpu(), true), (small, true)].map(|(gpu, fast)| {
+        let mut options = dpm3d::DetectOptions::default();
+        options.fast = fast;
+        dpm3d::Detector::new(&gpu, vec![dpm3d::Model::built_in("car").unwrap()], options)
+            .unwrap()
+            .detect(&photo)
+            .unwrap()
+    });
+    for index in 0..3 {
+        let is_twin = |other: &dpm3d::Detection| {
+            other.bounding_box.iou(&exact[index].bounding_box) > 0.95 && (other.score - exact[index].score).abs() < 0.05
+        };
+        assert!(fast.iter().any(is_twin) && tiled.iter().any(is_twin), "{:?}", exact[index]);
+    }
+}
+
+#[test]
 fn models_that_share_a_pyramid_give_what_they_give_alone() {
     let mut models =
         [random_model(1, 2, 3, 6), random_model(2, 3, 0, 9), random_model(3, 1, 2, 5), random_model(4, 2, 2, 6)];

@@ -60,3 +60,19 @@ proptest! {
         prop_assert!(azimuth_distance(azimuth_bin(azimuth, bins) as f32 * width, azimuth) <= width / 2.0 + 1e-3);
     }
 }
+
+#[test]
+fn mistakes_are_sorted_by_their_cause() {
+    let at = |x: f32| dpm3d::BoundingBox::new(x, 0.0, x + 50.0, 50.0);
+    let mut objects = [0.0, 100.0, 200.0, 300.0].map(|x| dpm3d::data::Object::new("car", at(x))).to_vec();
+    objects.push(dpm3d::data::Object::new("bus", at(400.0)));
+    objects[0].azimuth = Some(10.0);
+    let dataset = dpm3d::data::Dataset::new(vec![dpm3d::data::LabelledImage::new("a.jpg", objects)]);
+    let mut found = [0.0, 130.0, 400.0, 600.0, 700.0].map(|x| dpm3d::Detection::new("car", -x, at(x))).to_vec();
+    found[0].azimuth = Some(200.0);
+    let mistakes = dpm3d::eval::evaluate(&dataset, "car", &[found]).unwrap().mistakes;
+    assert_eq!(
+        [mistakes.opposite_views, mistakes.localisation, mistakes.other_classes["bus"], mistakes.background],
+        [1; 4]
+    );
+}

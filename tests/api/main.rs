@@ -3,6 +3,7 @@
 mod cad;
 mod cli;
 mod data;
+mod dense;
 mod detector;
 mod eval;
 mod meshes;

@@ -8,7 +8,15 @@ use crate::features::{Extractor, Pyramid, Request};
 use crate::gpu::{Gpu, Recorder};
 
 fn request(interval: u32, levels: std::ops::Range<i32>) -> Request {
-    Request { interval, levels, parts: true, reach: [3, 6], margin: 15, cell_bytes: 276 }
+    Request {
+        interval,
+        levels,
+        parts: true,
+        selection: crate::features::Selection::All,
+        reach: [3, 6].map(glam::IVec2::splat),
+        margin: 15,
+        cell_bytes: 276,
+    }
 }
 
 /// The images of a level's chain, down to the level's own.

@@ -1,5 +1,6 @@
 //! Each GPU pass against its oracle. These tests are compiled into the library, to reach its private stages.
 
+mod dense;
 mod features;
 mod layouts;
 mod rendering;

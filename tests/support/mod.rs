@@ -5,6 +5,7 @@
 pub mod arrows;
 pub mod oracle;
 pub mod shapes;
+pub mod walk;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;

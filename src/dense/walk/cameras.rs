@@ -53,7 +53,11 @@ pub(super) fn recover(
         }
     }
     if tracks.tracks.len() > known {
-        adjust_all(&mut bundle, &tracks.tracks, &[ROUGH, 3.0, FINE]);
+        // A rough loss closes a wide gap, but lets wrong links turn a frame that sees little.
+        bundle = best_of([ROUGH, 2.0].map(|tolerance| {
+            let mut closed = bundle.clone();
+            (adjust_all(&mut closed, &tracks.tracks, &[tolerance, (tolerance * FINE).sqrt(), FINE]), closed)
+        }));
     }
     Ok(bundle)
 }

@@ -20,7 +20,7 @@ const GRID_CELLS: f32 = 120.0;
 const MIRROR_DEGREES: f32 = 25.0;
 
 /// It lacks all that is learnt from appearance.
-pub(super) fn model(walk: &Walk, settings: &Settings, may_mirror: bool, rng: &mut Rng) -> DenseModel {
+pub(crate) fn model(walk: &Walk, settings: &Settings, may_mirror: bool, rng: &mut Rng) -> DenseModel {
     let aspect = quantile(walk.stops.iter().map(|stop| stop.bounding_box.width() / stop.bounding_box.height()), 0.5);
     let mut model = DenseModel {
         mesh: ViewMesh::new(key_views(&walk.stops, 360.0 / settings.views.unwrap_or(VIEWS) as f32)),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{LabelledImage, Object};
+use crate::data::{LabelledImage, Object};
 use crate::geometry::{BoundingBox, wrap_azimuth};
 use crate::{Error, Result, files};
 

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use csv::StringRecord;
 
-use super::dataset::{parse_flag, parse_number};
-use super::{Dataset, LabelledImage, Object};
+use super::{parse_flag, parse_number};
+use crate::data::{Dataset, LabelledImage, Object};
 use crate::geometry::{BoundingBox, wrap_azimuth};
 use crate::{Error, Result, files};
 

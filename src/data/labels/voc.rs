@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use roxmltree::Node;
 
-use super::dataset::{parse_flag, parse_number};
-use super::image_list::files_in;
-use super::{LabelledImage, Object, ViewRange, images_in};
+use super::{parse_flag, parse_number, read_each};
+use crate::data::image_list::files_in;
+use crate::data::{LabelledImage, Object, ViewRange, images_in};
 use crate::geometry::BoundingBox;
 use crate::{Error, Result, files};
 
@@ -31,15 +30,7 @@ pub(super) fn read_layout(root: &Path, split: &str) -> Result<Vec<LabelledImage>
         let image = images.get(name).cloned().unwrap_or_else(|| pictures.join(name).with_added_extension("jpg"));
         (annotations.join(name).with_added_extension("xml"), image)
     });
-    read_all(pairs.collect())
-}
-
-/// Images without an XML file are left out, since nobody may have looked at them yet.
-pub(super) fn read_beside_images(folder: &Path) -> Result<Vec<LabelledImage>> {
-    let mut labels: HashMap<PathBuf, PathBuf> =
-        files_in(folder, &["xml"])?.into_iter().map(|path| (path.with_extension(""), path)).collect();
-    let images = images_in(folder)?.into_iter();
-    read_all(images.filter_map(|image| Some((labels.remove(&image.with_extension(""))?, image))).collect())
+    read_each(pairs.collect(), |(labels, image)| read_file(&labels, image))
 }
 
 fn read_split(folder: &Path, split: &str) -> Result<Vec<OsString>> {
@@ -61,12 +52,8 @@ fn read_split(folder: &Path, split: &str) -> Result<Vec<OsString>> {
     Ok(lines.map(name).collect())
 }
 
-fn read_all(pairs: Vec<(PathBuf, PathBuf)>) -> Result<Vec<LabelledImage>> {
-    let read = |(labels, image): (PathBuf, PathBuf)| {
-        parse(&files::read_text(&labels)?, image).map_err(|reason| Error::content(&labels, reason))
-    };
-    // Collected in two steps, so that the first error is the one reported.
-    pairs.into_par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
+pub(super) fn read_file(labels: &Path, image: PathBuf) -> Result<LabelledImage> {
+    parse(&files::read_text(labels)?, image).map_err(|reason| Error::content(labels, reason))
 }
 
 fn parse(xml: &str, path: PathBuf) -> Result<LabelledImage, String> {
