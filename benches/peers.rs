@@ -1,4 +1,4 @@
-//! Times exact detection beside other detectors, in one run. See docs/performance.md.
+//! Times exact and cascaded detection beside other detectors, in one run. See docs/performance.md.
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -35,18 +35,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     let peers = peers.ok_or("a peer is NAME=COMMAND")?;
     let model = arguments.model.map(Model::load).transpose()?.or_else(|| Model::built_in("car")).ok_or("no model")?;
     let gpu = Gpu::open()?;
-    let mut detector = Detector::new(&gpu, vec![model], DetectOptions::default())?;
+    let mut fast = DetectOptions::default();
+    fast.fast = true;
+    let mut detectors =
+        [Detector::new(&gpu, vec![model.clone()], DetectOptions::default())?, Detector::new(&gpu, vec![model], fast)?];
     println!("{}", gpu.adapter());
     for path in &arguments.images {
         let image = dpm3d::data::read_image(path)?;
-        detector.detect(&image)?;
-        let (mut ours, mut theirs) = (Vec::new(), vec![Vec::new(); peers.len()]);
+        detectors.iter_mut().try_for_each(|detector| detector.detect(&image).map(drop))?;
+        let (mut ours, mut theirs) = ([Vec::new(), Vec::new()], vec![Vec::new(); peers.len()]);
         // Turns alternate, so that a slow spell of the machine hits everyone.
         for _ in 0..arguments.rounds.max(1) {
-            for _ in 0..RUNS {
+            for mode in (0..2).flat_map(|mode| [mode; RUNS]) {
                 let start = Instant::now();
-                detector.detect(&image)?;
-                ours.push(start.elapsed().as_secs_f64() * 1e3);
+                detectors[mode].detect(&image)?;
+                ours[mode].push(start.elapsed().as_secs_f64() * 1e3);
             }
             for ((name, command), times) in peers.iter().zip(&mut theirs) {
                 let output = Command::new("sh").args(["-c", command, name]).arg(path).output()?;
@@ -57,10 +60,11 @@ fn main() -> Result<(), Box<dyn Error>> {
                 );
             }
         }
-        let ours = median(ours);
-        println!("{}x{}\n  {:<16} {ours:>9.1} ms", image.width(), image.height(), "dpm3d");
+        let [exact, fast] = ours.map(median);
+        println!("{}x{}\n  {:<16} {exact:>9.1} ms", image.width(), image.height(), "dpm3d");
+        println!("  {:<16} {fast:>9.1} ms", "dpm3d --fast");
         for ((name, _), time) in peers.iter().zip(theirs.into_iter().map(median)) {
-            println!("  {name:<16} {time:>9.1} ms  {:.2}x our time", time / ours);
+            println!("  {name:<16} {time:>9.1} ms  {:.2}x and {:.2}x our times", time / exact, time / fast);
         }
     }
     Ok(())

@@ -16,8 +16,8 @@ const MAX_OUTSIDE: f32 = 20.0;
 const THRESHOLD_RELIEF: f32 = 0.5;
 /// A track counts for half when it was seen this many degrees from the middle of the turn.
 const SEEN_DEGREES: f32 = 20.0;
-/// The flow is smoothed over this share of the object's diagonal.
-const SOFTNESS: f32 = 0.05;
+/// The flow is smoothed over this share of the object's diagonal for each degree of the turn, from the second number.
+const SOFTNESS: [f32; 2] = [0.005, 10.0];
 /// Points that hold the background still, on each side of the object.
 const PINS: u8 = 12;
 
@@ -69,7 +69,7 @@ pub fn synthesize(
     let diagonal = object.bounding_box.size().length();
     let pins = pins(object.bounding_box.grown([diagonal / 2.0; 2]));
     let controls: Vec<Control> = controls.filter(|control| control.weight > 1e-3).chain(pins).collect();
-    warp(gpu, photo, &controls, SOFTNESS * diagonal)
+    warp(gpu, photo, &controls, SOFTNESS[0] * turn.max(SOFTNESS[1]) * diagonal)
 }
 
 fn pins(ring: BoundingBox) -> impl Iterator<Item = Control> {

@@ -14,7 +14,7 @@ use super::schedule::{Round, Schedule};
 use super::studio::{Studio, add_synthetic_scenes};
 use super::views::Design;
 use super::warm_start::WarmStart;
-use super::{Event, Method, Settings, calibration, parts, parts_3d, regression};
+use super::{Event, Method, Settings, calibration, dense, parts, parts_3d, regression};
 use crate::data::{Dataset, Mesh};
 use crate::gpu::{Gpu, Recorder};
 use crate::model::{Model, Shape};
@@ -49,6 +49,14 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
     let mut scenes = Scenes::check(dataset, &settings.class, &mut report)?;
     let (mut rng, meshes) = (Rng::with_seed(settings.seed), &dataset.meshes);
     let recipe = Recipe::new(&scenes, meshes, settings, &mut report)?;
+    if recipe.method.has_views() {
+        match dense::ranges::narrow(gpu, &mut scenes.all, recipe.grid.mirror, settings.seed)? {
+            0 => {}
+            count => {
+                report(Event::Note(format!("{count} objects without an azimuth were sorted into views by their looks")))
+            }
+        }
+    }
     if !meshes.is_empty() {
         add_synthetic_scenes(&mut scenes, meshes, &recipe.grid, &settings.class, &mut rng);
     } else if scenes.all.iter().all(|scene| scene.is_crop()) {

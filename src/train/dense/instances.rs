@@ -31,8 +31,8 @@ pub(super) enum Origin {
 pub(super) struct Crop {
     pixels: RgbImage,
     object: BoundingBox,
-    direction: Option<Vec3>,
-    origin: Origin,
+    pub direction: Option<Vec3>,
+    pub origin: Origin,
 }
 
 pub(super) struct Instance {

@@ -2,6 +2,7 @@
 
 mod forests;
 mod instances;
+pub(super) mod ranges;
 pub(crate) mod start;
 mod verification;
 
@@ -67,9 +68,7 @@ pub fn train_dense(
     let mut rng = Rng::with_seed(settings.seed);
     let scenes = Scene::read_all(dataset, &settings.class, &mut report);
     let backgrounds = backgrounds(&scenes, &mut rng);
-    let backdrops = backgrounds.par_iter().filter(|scene| scene.is_background()).collect::<Vec<_>>();
-    let backdrops: Vec<RgbImage> =
-        backdrops.par_iter().take(BACKDROPS).map(|scene| scene.pixels()).collect::<Result<_>>()?;
+    let backdrops = backdrops(&backgrounds)?;
     let mut crops = instances::photo_crops(&scenes, &backdrops, &mut rng)?;
     let (photo_objects, mut frames) = (crops.len(), Vec::new());
 
@@ -150,7 +149,7 @@ fn resumed(model: &Model, settings: &Settings, objects: usize) -> Result<(DenseM
 
 /// The scenes to search for false alarms, at a useful size.
 fn backgrounds(scenes: &[Scene], rng: &mut Rng) -> Vec<Scene> {
-    let mut photos: Vec<Scene> = scenes.iter().filter(|scene| !scene.is_tight()).cloned().collect();
+    let mut photos: Vec<Scene> = scenes.iter().filter(|scene| !scene.is_tight() && !scene.is_crop()).cloned().collect();
     photos.iter_mut().for_each(|scene| scene.fit(1.0, 1.0));
     photos.retain(|scene| scene.size().min_element() >= 64);
     rng.shuffle(&mut photos);
@@ -161,6 +160,11 @@ fn backgrounds(scenes: &[Scene], rng: &mut Rng) -> Vec<Scene> {
         missing.map(|_| Scene::generated(Source::Clutter, rng.u64(..), super::studio::CLUTTER_SIZE, Vec::new())),
     );
     photos
+}
+
+fn backdrops(backgrounds: &[Scene]) -> Result<Vec<RgbImage>> {
+    let empty: Vec<&Scene> = backgrounds.iter().filter(|scene| scene.is_background()).take(BACKDROPS).collect();
+    empty.par_iter().map(|scene| scene.pixels()).collect()
 }
 
 fn describe_walk(clip: &Clip, walk: &Walk, dense: &DenseModel, report: &mut impl FnMut(Event)) {
@@ -190,6 +194,15 @@ fn frame_object(clip: &Clip, stop: &Stop, class: &str) -> Object {
     Object { azimuth: Some(azimuth), elevation: Some(elevation), ..object }
 }
 
+fn sort_instances(dense: &mut DenseModel, instances: &[Instance], rng: &mut Rng) -> Vec<Estimate> {
+    let features: Vec<_> =
+        instances.par_iter().flat_map_iter(|one| one.grid.resampled(&one.object, dense.grid)).collect();
+    let features = features.into_flattened();
+    let features = Table::from_vec(dense.grid[0] * dense.grid[1] * crate::model::CHANNELS, instances.len(), features);
+
+    viewpoints::sort(dense, &features, &instances.iter().map(|one| one.direction).collect::<Vec<_>>(), rng)
+}
+
 /// Sorts the photos into views, and then learns the parts: from the clip first, and from the photos after it.
 fn learn_parts(
     dense: &mut DenseModel,
@@ -197,12 +210,7 @@ fn learn_parts(
     instances: &[Instance],
     rng: &mut Rng,
 ) -> (Vec<Estimate>, Vec<Observation>) {
-    let features: Vec<_> =
-        instances.par_iter().flat_map_iter(|one| one.grid.resampled(&one.object, dense.grid)).collect();
-    let features = features.into_flattened();
-    let features = Table::from_vec(features.len() / instances.len(), instances.len(), features);
-    let estimates =
-        viewpoints::sort(dense, &features, &instances.iter().map(|one| one.direction).collect::<Vec<_>>(), rng);
+    let estimates = sort_instances(dense, instances, rng);
     let observe = |(one, estimate): (&Instance, &Estimate)| {
         Observation::new(dense, shape, dense.viewpoint(estimate.direction), &one.grid, &one.object)
     };

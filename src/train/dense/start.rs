@@ -6,7 +6,7 @@ use glam::{Mat3, Vec3, Vec4};
 use crate::dense::candidates;
 use crate::dense::generative::Parts;
 use crate::dense::walk::{Stop, Walk, quantile};
-use crate::geometry::{ViewMesh, degrees_between, view_angles, view_direction};
+use crate::geometry::{BoundingBox, ViewMesh, degrees_between, view_angles, view_direction};
 use crate::model::dense::{POINT_FIELDS, Table};
 use crate::model::{DenseModel, MAX_KEY_VIEWS};
 use crate::train::Settings;
@@ -21,7 +21,6 @@ const MIRROR_DEGREES: f32 = 25.0;
 
 /// It lacks all that is learnt from appearance.
 pub(crate) fn model(walk: &Walk, settings: &Settings, may_mirror: bool, rng: &mut Rng) -> DenseModel {
-    let aspect = quantile(walk.stops.iter().map(|stop| stop.bounding_box.width() / stop.bounding_box.height()), 0.5);
     let mut model = DenseModel {
         mesh: ViewMesh::new(key_views(&walk.stops, 360.0 / settings.views.unwrap_or(VIEWS) as f32)),
         distance: quantile(walk.stops.iter().map(|stop| stop.camera.translation.length()), 0.5).clamp(0.8, 100.0),
@@ -29,7 +28,7 @@ pub(crate) fn model(walk: &Walk, settings: &Settings, may_mirror: bool, rng: &mu
         morph: settings.morph,
         mirror: false,
         parts: settings.parts.unwrap_or(PARTS).min(walk.points.len() / 4),
-        grid: [aspect, 1.0 / aspect].map(|aspect| ((GRID_CELLS * aspect).sqrt().round() as usize).clamp(4, 30)),
+        grid: grid(walk.stops.iter().map(|stop| stop.bounding_box)),
         tables: Default::default(),
     };
     let mirrored = model.mesh.views.iter().map(|&[azimuth, elevation]| view_direction([-azimuth, elevation]));
@@ -40,6 +39,12 @@ pub(crate) fn model(walk: &Walk, settings: &Settings, may_mirror: bool, rng: &mu
     model.tables.points = Table::from_column_slice(POINT_FIELDS, points.len(), bytemuck::cast_slice(&points));
     model.tables.parts = Parts::from_candidates(&model).table();
     model
+}
+
+/// Columns and rows in the boxes' usual shape.
+pub(super) fn grid(boxes: impl Iterator<Item = BoundingBox>) -> [usize; 2] {
+    let aspect = quantile(boxes.map(|object| object.width() / object.height()), 0.5);
+    [aspect, 1.0 / aspect].map(|aspect| ((GRID_CELLS * aspect).sqrt().round() as usize).clamp(4, 30))
 }
 
 /// The point whose place across and down the cameras' frames varies least. On a turntable it is on the axis.
