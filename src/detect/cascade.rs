@@ -55,5 +55,5 @@ pub(super) fn second_stage(model: &Model, hits: &[Hit], threshold: f32, whole: R
             areas.push((level, area));
         }
     }
-    (!areas.is_empty()).then(|| Request { selection: Selection::Areas(areas), ..whole })
+    (!areas.is_empty()).then_some(Request { selection: Selection::Areas(areas), ..whole })
 }

@@ -30,11 +30,11 @@ fn the_cascade_finds_what_the_exact_search_finds_in_a_photo() {
             .detect(&photo)
             .unwrap()
     });
-    for index in 0..3 {
+    for wanted in &exact[..3] {
         let is_twin = |other: &dpm3d::Detection| {
-            other.bounding_box.iou(&exact[index].bounding_box) > 0.95 && (other.score - exact[index].score).abs() < 0.05
+            other.bounding_box.iou(&wanted.bounding_box) > 0.95 && (other.score - wanted.score).abs() < 0.05
         };
-        assert!(fast.iter().any(is_twin) && tiled.iter().any(is_twin), "{:?}", exact[index]);
+        assert!(fast.iter().any(is_twin) && tiled.iter().any(is_twin), "{:?}", wanted);
     }
 }
 

@@ -74,6 +74,12 @@ impl Walk {
             bounding_box: camera.bounds(found.hull.iter().copied()),
         };
         let stops: Vec<Stop> = tracks.frames.iter().zip(found.cameras).map(stop).collect();
+        let side = clip.frames[0].pixels.width().max(clip.frames[0].pixels.height()) as f32;
+        let is_plausible =
+            |stop: &Stop| stop.bounding_box.size().to_array().iter().all(|length| (4.0..4.0 * side).contains(length));
+        if !stops.iter().all(is_plausible) {
+            return Err(unusable("gave no plausible cameras; keep the whole object in view, and do not zoom"));
+        }
         if stops.iter().all(|stop| degrees_between(stop.direction(), stops[0].direction()) < LEAST_TURN) {
             return Err(unusable(&format!("turns less than {LEAST_TURN} degrees about the object")));
         }

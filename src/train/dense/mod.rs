@@ -1,36 +1,33 @@
 //! Trains the dense multi-view model of Su et al.: from a clip, and from photos that have only boxes.
 
+mod backgrounds;
 mod forests;
 mod instances;
+mod labels;
 pub(super) mod ranges;
 pub(crate) mod start;
 mod verification;
 
 use fastrand::Rng;
-use image::RgbImage;
 use rayon::prelude::*;
 
-use super::scene::{Scene, Source};
+use super::scene::Scene;
 use super::{Event, Settings};
-use crate::data::{Clip, Dataset, LabelledImage, Object};
+use crate::data::{Clip, Dataset, Object};
 use crate::dense::generative::{Observation, Parts};
 use crate::dense::viewpoints::{self, Estimate};
 use crate::dense::walk::{Stop, Walk};
-use crate::dense::{Finder, INTERVAL, Reader, codebook, em};
-use crate::geometry::{BoundingBox, view_angles};
+use crate::dense::{INTERVAL, Reader, codebook, em};
 use crate::gpu::Gpu;
 use crate::model::dense::{TREES, Table};
 use crate::model::{DenseModel, Model, Shape};
 use crate::{Error, Result};
+use backgrounds::{backdrops, backgrounds, search};
 use instances::{Crop, Instance, Origin};
+use labels::{frame_object, labelled_photos};
 
-/// With fewer photos that lack the class, generated clutter fills up to the first number. Up to the second are searched.
-const BACKGROUNDS: [usize; 2] = [30, 240];
-/// Backgrounds that are held in memory, and objects that the codebook is learnt from.
-const BACKDROPS: usize = 60;
+/// Objects that the codebook is learnt from.
 const CODEBOOK_OBJECTS: usize = 300;
-/// A photo's viewpoint is written out if its key view leads the best one elsewhere by this much.
-const LEAST_LEAD: f32 = 0.7;
 
 /// What a dense model grows from.
 #[derive(Clone, Copy)]
@@ -147,26 +144,6 @@ fn resumed(model: &Model, settings: &Settings, objects: usize) -> Result<(DenseM
     Err(Error::InvalidSetting(problem))
 }
 
-/// The scenes to search for false alarms, at a useful size.
-fn backgrounds(scenes: &[Scene], rng: &mut Rng) -> Vec<Scene> {
-    let mut photos: Vec<Scene> = scenes.iter().filter(|scene| !scene.is_tight() && !scene.is_crop()).cloned().collect();
-    photos.iter_mut().for_each(|scene| scene.fit(1.0, 1.0));
-    photos.retain(|scene| scene.size().min_element() >= 64);
-    rng.shuffle(&mut photos);
-    photos.sort_by_key(|scene| !scene.is_background());
-    photos.truncate(BACKGROUNDS[1]);
-    let missing = photos.iter().filter(|scene| scene.is_background()).count()..BACKGROUNDS[0];
-    photos.extend(
-        missing.map(|_| Scene::generated(Source::Clutter, rng.u64(..), super::studio::CLUTTER_SIZE, Vec::new())),
-    );
-    photos
-}
-
-fn backdrops(backgrounds: &[Scene]) -> Result<Vec<RgbImage>> {
-    let empty: Vec<&Scene> = backgrounds.iter().filter(|scene| scene.is_background()).take(BACKDROPS).collect();
-    empty.par_iter().map(|scene| scene.pixels()).collect()
-}
-
 fn describe_walk(clip: &Clip, walk: &Walk, dense: &DenseModel, report: &mut impl FnMut(Event)) {
     if let Some(last) = walk.stops.last().filter(|_| walk.broke) {
         let number = clip.frames[last.frame].number;
@@ -184,14 +161,6 @@ fn describe_walk(clip: &Clip, walk: &Walk, dense: &DenseModel, report: &mut impl
             "not mirrored, which needs the clip's azimuth and both sides of the object"
         },
     )));
-}
-
-fn frame_object(clip: &Clip, stop: &Stop, class: &str) -> Object {
-    let whole = stop.bounding_box.scaled(clip.scale().map(f32::recip));
-    let (visible, [azimuth, elevation]) =
-        (whole.intersection(&BoundingBox::of_image(clip.full_size)), view_angles(stop.direction()));
-    let object = Object { truncated: visible.area() < 0.9 * whole.area(), ..Object::new(class, visible) };
-    Object { azimuth: Some(azimuth), elevation: Some(elevation), ..object }
 }
 
 fn sort_instances(dense: &mut DenseModel, instances: &[Instance], rng: &mut Rng) -> Vec<Estimate> {
@@ -221,44 +190,4 @@ fn learn_parts(
         dense.tables.parts = em::learn(&Parts::of(dense), &constraints, batch).0.table();
     }
     (estimates, observations)
-}
-
-fn search(
-    reader: &mut Reader,
-    dense: &DenseModel,
-    shape: &Shape,
-    scenes: &[Scene],
-    mut progress: impl FnMut(f64),
-) -> Result<Vec<verification::Searched>> {
-    let (mut finder, mut searched) = (Finder::new(&reader.recorder.gpu, dense, shape)?, Vec::new());
-    for (index, scene) in scenes.iter().enumerate() {
-        progress(index as f64 / scenes.len() as f64);
-        // The finest octave costs three times as much as all others, so only some scenes have it.
-        let levels = if index % 6 == 0 { -(INTERVAL as i32) } else { 0 }..i32::MAX;
-        let tools = (&mut reader.recorder, &mut reader.extractor);
-        finder.search(tools, &scene.pixels()?, levels, |_, evidence| {
-            searched.push((evidence, scene.boxes().collect()))
-        })?;
-    }
-    Ok(searched)
-}
-
-fn labelled_photos(scenes: &[Scene], instances: &[Instance], estimates: &[Estimate], class: &str) -> Dataset {
-    let unsorted = |scene: &Scene| {
-        let objects = scene.objects.iter().map(|object| Object {
-            azimuth: None,
-            elevation: None,
-            view_range: None,
-            ..object.clone()
-        });
-        let ignored = scene.ignored.iter().map(|&ignored| Object { difficult: true, ..Object::new(class, ignored) });
-        LabelledImage::new(scene.path().unwrap_or("".as_ref()), objects.chain(ignored).collect())
-    };
-    let mut images: Vec<LabelledImage> = scenes.iter().map(unsorted).collect();
-    for (instance, estimate) in instances.iter().zip(estimates).filter(|(_, estimate)| estimate.lead >= LEAST_LEAD) {
-        if let Origin::Photo(scene, object) = instance.origin {
-            images[scene].objects[object].azimuth = Some(view_angles(estimate.direction)[0]);
-        }
-    }
-    Dataset::new(images)
 }

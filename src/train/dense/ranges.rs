@@ -3,8 +3,10 @@
 
 use fastrand::Rng;
 
+use super::backgrounds::{backdrops, backgrounds};
 use super::instances::{self, Origin};
-use super::{LEAST_LEAD, backdrops, backgrounds, sort_instances, start};
+use super::labels::LEAST_LEAD;
+use super::{sort_instances, start};
 use crate::Result;
 use crate::data::ViewRange;
 use crate::dense::Reader;
