@@ -159,3 +159,11 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_face_that_circles_endlessly_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("circling.obj");
+    std::fs::write(&path, format!("v 0 0 0\nv 1 0 0\nv 0 1 0\nf{}\n", " 1 2 3".repeat(500))).unwrap();
+    assert!(dpm3d::data::Mesh::load(path, Default::default()).unwrap_err().to_string().contains("over and over"));
+}

@@ -1,5 +1,6 @@
 //! Mesh files, as lists of triangles. Materials and normals are not read.
 
+use std::collections::HashSet;
 use std::io::Cursor;
 use std::path::Path;
 
@@ -12,6 +13,8 @@ use crate::{Error, Result, files};
 /// STEP and IGES are listed so that a folder of them gets advice, and is not taken for empty.
 pub(super) const EXTENSIONS: &[&str] = &["off", "obj", "ply", "stl", "gltf", "glb", "step", "stp", "iges", "igs"];
 pub(super) const MAX_FILE_BYTES: u64 = 2 << 30;
+/// How often a face may use each of its vertices, on average. Past that, cutting it into triangles takes cubic time.
+const MOST_VISITS: usize = 8;
 
 pub(super) type Parsed<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -60,6 +63,8 @@ pub(super) fn add_face(
     };
     if corners.len() == 3 {
         add(&[0, 1, 2]);
+    } else if face.len() > MOST_VISITS * face.iter().collect::<HashSet<_>>().len() {
+        return Err("a face runs through the same vertices over and over".into());
     } else if let Some(&first) = corners.first() {
         let normal: Vec3 = corners.windows(2).map(|edge| (edge[0] - first).cross(edge[1] - first)).sum();
         let Some((u, v)) = normal.try_normalize().map(|normal| normal.any_orthonormal_pair()) else { return Ok(()) };
