@@ -65,13 +65,12 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
         first += run.len();
         if data::is_video(&run[0]) {
             match each_frame(&mut detector, &run[0], pictures.first(), &mut printer) {
-                Err(Failure::Library(error @ (Error::Io { .. } | Error::Content { .. }))) => output::error(error),
-                other => {
-                    other?;
-                    continue;
+                Err(Failure::Library(error @ (Error::Io { .. } | Error::Content { .. }))) => {
+                    output::error(error);
+                    failed = true;
                 }
+                other => other?,
             }
-            failed = true;
             continue;
         }
         failed |= each_image(&mut detector, run, |index, mut image, detections| -> Outcome {

@@ -9,7 +9,7 @@ use dpm3d::eval::{self, Evaluation};
 use dpm3d::{DetectOptions, Detection, Detector, Gpu, Model};
 
 use super::output::{self, Failure, Outcome};
-use super::{AdapterChoice, load_model};
+use super::{AdapterChoice, load_model, protect_inputs};
 
 /// Score a model, or saved detections, against labels
 #[derive(clap::Args)]
@@ -72,7 +72,9 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
         if let Some(folder) = &arguments.plots {
             let stem = class.replace(|letter: char| !letter.is_alphanumeric(), "_");
             for (name, plot) in dpm3d::draw::draw_plots(&evaluation)? {
-                data::write_image(folder.join(format!("{stem}-{name}.png")), &plot)?;
+                let path = folder.join(format!("{stem}-{name}.png"));
+                protect_inputs([&path], dataset.images.iter().map(|image| &image.path))?;
+                data::write_image(path, &plot)?;
             }
         }
     }

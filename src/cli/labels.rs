@@ -3,12 +3,13 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use dpm3d::data::{self, Dataset, Object};
+use dpm3d::data::{self, Dataset, LabelledImage, Object};
+use rayon::prelude::*;
 
 use super::output::{self, Failure, Outcome};
 use super::{picture_paths, protect_inputs};
 
-/// Count a data set's labels, and draw them to check boxes and viewpoints before training
+/// Count and check a data set's labels, and draw them to see boxes and viewpoints before training
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dpm3d labels photos/labels.csv --class car --draw out")]
 pub struct Arguments {
@@ -40,23 +41,39 @@ pub fn run(arguments: Arguments) -> Outcome {
         writeln!(out, "{all:>7}  {angled:>12}  {truncated:>9}  {difficult:>9}  {class}")?;
     }
 
-    let Some(folder) = &arguments.draw else { return Ok(()) };
-    let images: Vec<_> = dataset.images.iter().filter(|image| !image.objects.is_empty()).collect();
-    let paths: Vec<PathBuf> = images.iter().map(|image| image.path.clone()).collect();
-    let (pictures, mut failed) = (picture_paths(folder, &paths, "labels"), false);
-    protect_inputs(&pictures, dataset.images.iter().map(|image| &image.path))?;
-    let bar = output::progress_bar(paths.len(), "{pos}/{len} images");
-    for ((pixels, image), picture) in bar.wrap_iter(data::read_images(paths)).zip(images).zip(pictures) {
-        match pixels.and_then(|pixels| image.check_size(pixels.dimensions().into()).map(|()| pixels)) {
-            Ok(mut pixels) => {
-                dpm3d::draw::draw_labels(&mut pixels, &image.objects)?;
-                data::write_image(picture, &pixels)?;
-            }
-            Err(error) => {
-                bar.suspend(|| output::error(error));
-                failed = true;
+    let (sound, mut failed) = check(&dataset);
+    if let Some(folder) = &arguments.draw {
+        let images: Vec<_> = sound.into_iter().filter(|image| !image.objects.is_empty()).collect();
+        let paths: Vec<PathBuf> = images.iter().map(|image| image.path.clone()).collect();
+        let pictures = picture_paths(folder, &paths, "labels");
+        protect_inputs(&pictures, dataset.images.iter().map(|image| &image.path))?;
+        let bar = output::progress_bar(paths.len(), "{pos}/{len} images");
+        for ((pixels, image), picture) in bar.wrap_iter(data::read_images(paths)).zip(images).zip(pictures) {
+            match pixels {
+                Ok(mut pixels) => {
+                    dpm3d::draw::draw_labels(&mut pixels, &image.objects)?;
+                    data::write_image(picture, &pixels)?;
+                }
+                Err(error) => {
+                    bar.suspend(|| output::error(error));
+                    failed = true;
+                }
             }
         }
     }
     if failed { Err(Failure::Reported) } else { Ok(()) }
+}
+
+/// Reports what training would skip. Gives the images that it would keep, and whether there are others.
+fn check(dataset: &Dataset) -> (Vec<&LabelledImage>, bool) {
+    let size =
+        |image: &LabelledImage| data::image_size(&image.path).and_then(|size| image.check_size(size).map(|()| size));
+    let (sizes, mut sound): (Vec<_>, _) = (dataset.images.par_iter().map(size).collect(), Vec::new());
+    for (image, size) in dataset.images.iter().zip(sizes) {
+        let Ok(size) = size.map_err(output::error) else { continue };
+        image.objects.iter().filter_map(|object| image.defect(object, size)).for_each(output::warning);
+        sound.push(image);
+    }
+    let failed = sound.len() < dataset.images.len();
+    (sound, failed)
 }

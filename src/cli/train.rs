@@ -144,6 +144,13 @@ impl Arguments {
         let labels = self.data.iter().flat_map(|path| [path.clone(), path.join("labels.csv")]);
         let inputs: Vec<PathBuf> = labels.chain(mesh_paths).chain(images.map(|image| image.path.clone())).collect();
         protect_inputs([&self.output], &inputs)?;
+        // This also guards the label files within a folder.
+        if self.output.metadata().is_ok_and(|file| file.len() > 0) && dpm3d::Model::load(&self.output).is_err() {
+            return Err(Failure::Usage(format!(
+                "the output would overwrite {}, which is not a model",
+                self.output.display()
+            )));
+        }
         Ok((dataset, held_out, inputs))
     }
 }

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{Mesh, labels};
-use crate::geometry::BoundingBox;
+use crate::geometry::{BoundingBox, azimuth_distance};
 use crate::{Error, Result};
+
+const FEWEST_TO_TELL_RADIANS: usize = 10;
 
 /// Images with their objects, and CAD models.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -49,6 +51,7 @@ pub struct Object {
     pub difficult: bool,
     /// The box covers only a part of the object.
     pub truncated: bool,
+    pub(crate) place: labels::Place,
 }
 
 /// The azimuths within `tolerance` degrees of `centre`.
@@ -72,7 +75,19 @@ impl Dataset {
         let path = path.as_ref();
         let images = labels::read(path, split)?;
         if images.is_empty() {
-            return Err(Error::content(path, "no labelled images were found"));
+            return Err(Error::content(
+                path,
+                "no labelled images were found; for COCO JSON, or CSV that is not called labels.csv, name the file",
+            ));
+        }
+        let azimuths = images.iter().flat_map(|image| &image.objects).filter_map(|object| object.azimuth);
+        let turns: Vec<f32> =
+            azimuths.map(|azimuth| azimuth_distance(azimuth, 0.0)).filter(|&turn| turn > 0.0).collect();
+        if turns.len() >= FEWEST_TO_TELL_RADIANS && turns.iter().all(|&turn| turn < 6.3) {
+            return Err(Error::content(
+                path,
+                "every azimuth is within 6.3 of 0, as radians are; give them in degrees, or leave them out",
+            ));
         }
         Ok(Self::new(images))
     }
@@ -142,6 +157,21 @@ impl LabelledImage {
         let reason =
             format!("its labels are for {width}x{height} pixels, but upright it has {actual_width}x{actual_height}");
         Err(Error::content(&self.path, reason))
+    }
+
+    /// Why training skips one of the objects in an image of this size, with the label's file and line.
+    pub fn defect(&self, object: &Object, size: [u32; 2]) -> Option<String> {
+        let (whole, visible) = (object.bounding_box, object.bounding_box.intersection(&BoundingBox::of_image(size)));
+        let problem = if whole.area() == 0.0 || !whole.area().is_finite() {
+            "has no area".into()
+        } else if visible.area() < 0.25 * whole.area() {
+            format!("lies mostly outside the image's {}x{} pixels", size[0], size[1])
+        } else if visible.longer_side().powi(2) > 20.0 * visible.area() {
+            "is a sliver".into()
+        } else {
+            return None;
+        };
+        Some(format!("{}{}: the box {:?} {problem}", object.place, self.path.display(), <[f32; 4]>::from(whole)))
     }
 }
 

@@ -9,7 +9,7 @@ use super::read_image;
 use crate::{Error, Result};
 
 /// HEIC and AVIF are listed so that a folder of them is reported, and not taken for empty.
-const EXTENSIONS: &[&str] = &[
+pub(super) const IMAGE_EXTENSIONS: &[&str] = &[
     "jpg", "jpeg", "jpe", "jfif", "mpo", "png", "webp", "tif", "tiff", "bmp", "gif", "ppm", "pgm", "pnm", "heic",
     "heif", "avif",
 ];
@@ -18,7 +18,7 @@ const MAX_DECODERS: usize = 16;
 
 /// The images in a folder and its subfolders, in order of their names. Hidden files and folders are left out.
 pub fn images_in(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-    files_in(folder.as_ref(), EXTENSIONS)
+    files_in(folder.as_ref(), IMAGE_EXTENSIONS)
 }
 
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {

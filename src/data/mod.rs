@@ -7,6 +7,7 @@ mod image_list;
 mod labels;
 mod mesh;
 mod pairs;
+mod pixels;
 mod video;
 
 pub use clip::{Clip, ClipFrame};
@@ -17,4 +18,5 @@ pub use image_list::{images_in, read_images};
 pub use labels::{CocoIds, spreadsheet_text};
 pub use mesh::{Axes, Axis, MAX_TRIANGLES, Mesh, Symmetry, meshes_in};
 pub use pairs::{ImagePair, read_pairs};
+pub(crate) use pixels::{cut_out, resized};
 pub use video::{Frame, VideoReader, VideoWriter, is_video};

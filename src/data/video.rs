@@ -121,11 +121,21 @@ pub struct VideoWriter {
     temporary: Option<TempPath>,
 }
 
+/// A hidden file in the folder of `path`, which is made if need be. It is removed unless it is persisted.
+fn temporary_beside(path: &Path) -> std::io::Result<TempPath> {
+    let folder = files::folder_of(path);
+    std::fs::create_dir_all(folder)?;
+    Ok(tempfile::Builder::new()
+        .prefix(".dpm3d-")
+        .make_in(folder, |path| std::fs::File::create_new(path))?
+        .into_temp_path())
+}
+
 impl VideoWriter {
     /// Starts a video of `(width, height)` pixels and `rate` frames a second.
     pub fn create(path: impl AsRef<Path>, (width, height): (u32, u32), rate: f32) -> Result<Self> {
         let path = path.as_ref();
-        let temporary = files::temporary_beside(path).map_err(Error::io(path))?.into_temp_path();
+        let temporary = temporary_beside(path).map_err(Error::io(path))?;
         let mut command = Command::new(ffmpeg_sidecar::paths::ffmpeg_path());
         command.args(["-v", "quiet", "-f", "rawvideo", "-pix_fmt", "rgb24", "-s", &format!("{width}x{height}")]);
         // Players want even sides and this pixel format.

@@ -5,7 +5,8 @@ use glam::IVec2;
 
 use super::CellGrid;
 use crate::features::FEATURE_STEPS;
-use crate::model::dense::{Table, WORD_SIZE, WORDS};
+use crate::model::Table;
+use crate::model::dense::{WORD_SIZE, WORDS};
 
 const PATCHES: usize = 20_000;
 const ROUNDS: usize = 15;
@@ -20,7 +21,7 @@ pub(crate) fn patch(grid: &CellGrid, at: IVec2) -> impl Iterator<Item = f32> {
 pub(crate) fn learn(grids: &[CellGrid], rng: &mut Rng) -> Table {
     let patches = (0..PATCHES).flat_map(|index| {
         let grid = &grids[index % grids.len()];
-        patch(grid, IVec2::from([0, 1].map(|axis| rng.i32(grid.area.min[axis]..grid.area.max[axis]))))
+        patch(grid, grid.area.random_position(rng))
     });
     let patches = Table::from_iterator(WORD_SIZE, PATCHES, patches);
     let mut words = patches.columns(0, WORDS).into_owned();

@@ -34,7 +34,7 @@ pub(crate) fn constraints(model: &DenseModel) -> Vec<Constraint> {
     let of_edge = |views: [usize; 2]| {
         let cameras = views.map(|view| model.camera(model.mesh.views[view]));
         (0..model.forests()).map(move |part| {
-            let points = model.points().iter().filter(|point| point.part as usize == part);
+            let points = model.points_of(part);
             let pairs: Vec<_> = points.map(|point| cameras.map(|camera| camera.project(point.position))).collect();
             Constraint { part, views, map: fit_affine(&pairs, 1e-3 * pairs.len().max(1) as f32) }
         })

@@ -6,8 +6,8 @@ use special::Gamma;
 use super::CellGrid;
 use super::candidates::VISIBLE_DEGREES;
 use crate::geometry::{BoundingBox, Viewpoint, degrees_between, outer, view_direction};
-use crate::model::dense::{PART_FIELDS, Table, WORDS};
-use crate::model::{DenseModel, Shape};
+use crate::model::dense::{PART_FIELDS, WORDS};
+use crate::model::{DenseModel, Shape, Table};
 
 /// The sum of a key view's Dirichlet parameters. The higher, the less an object's proportions may differ.
 const CONCENTRATION: f32 = 60.0;
@@ -109,7 +109,7 @@ impl Parts {
         let in_view = |&angles: &[f32; 2]| {
             let (camera, direction) = (model.camera(angles), view_direction(angles));
             let part = |part: usize| {
-                let points = || model.points().iter().filter(move |point| point.part as usize == part);
+                let points = || model.points_of(part);
                 let count = points().count().max(1) as f32;
                 let centre = points().map(|point| camera.project(point.position)).sum::<Vec2>() / count;
                 let offsets = points().map(|point| camera.project(point.position) - centre);

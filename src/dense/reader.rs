@@ -8,7 +8,8 @@ use image::RgbImage;
 use super::CellGrid;
 use crate::features::{CELL_BYTES, Extractor, Lifetime, Pyramid, Request, Sheet, SheetLayout, Source};
 use crate::gpu::{Binding, Download, Gpu, Kernel, Recorder, Scratch, TaskList, shader_struct};
-use crate::model::dense::{Table, WORDS};
+use crate::model::Table;
+use crate::model::dense::WORDS;
 use crate::{Error, Result};
 
 shader_struct! {

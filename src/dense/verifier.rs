@@ -2,9 +2,9 @@
 
 use super::CellGrid;
 use crate::geometry::BoundingBox;
-use crate::model::dense::{PYRAMID_BINS, Table, VERIFIER_EXTRAS, WORDS};
-use crate::model::{CHANNELS, DenseModel, typical_feature};
-use crate::solver::{Block, DENSE_STEPS, Vector};
+use crate::model::dense::{PYRAMID_BINS, VERIFIER_EXTRAS, WORDS};
+use crate::model::{CHANNELS, DenseModel, Table};
+use crate::solver::{Block, Vector, quantiser};
 
 /// The stored value of a word that fills its bin, for 1x1, 2x2 and 4x4 bins.
 const LEVEL_STEPS: [f32; 3] = [127.0, 100.0, 60.0];
@@ -48,10 +48,7 @@ impl Verifier {
 
     /// A box's features, in block 0.
     pub fn vector(&self, cells: &CellGrid, object: &BoundingBox) -> Vector {
-        let shifts: [f32; CHANNELS] = std::array::from_fn(|channel| 128.5 - typical_feature(channel) * DENSE_STEPS);
-        let quantise =
-            |cell: &[f32; CHANNELS]| std::array::from_fn(|c| ((cell[c] * DENSE_STEPS + shifts[c]) as u8 ^ 128) as i8);
-        let mut dense: Vec<[i8; CHANNELS]> = cells.resampled(object, self.grid).iter().map(quantise).collect();
+        let mut dense: Vec<_> = cells.resampled(object, self.grid).into_iter().map(quantiser(1.0)).collect();
 
         let (mut counts, mut totals) = ([[0u16; WORDS]; PYRAMID_BINS], [0u16; PYRAMID_BINS]);
         for (place, word) in cells.patches(object) {

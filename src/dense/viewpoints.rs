@@ -4,10 +4,9 @@
 use fastrand::Rng;
 use glam::Vec3;
 
-use super::walk::quantile;
-use crate::geometry::{degrees_between, view_direction};
-use crate::model::DenseModel;
-use crate::model::dense::Table;
+use crate::geometry::{degrees_between, quantile, view_direction};
+use crate::model::{DenseModel, Table};
+use crate::solver::principal_axes;
 
 const AXES: usize = 256;
 /// Axes are whitened down to the variance at this share of their number; weaker ones fade.
@@ -107,22 +106,6 @@ fn solver(inputs: &Table) -> Table {
     inputs.transpose() * inverse
 }
 
-/// The mean and the principal axes, by subspace iteration, and each column's place along them.
-fn principal_axes(mut features: Table, rng: &mut Rng) -> (Table, Table) {
-    let mean = features.column_mean();
-    features.column_iter_mut().for_each(|mut column| column -= &mean);
-    let (across, count) = (features.transpose(), AXES.min(features.ncols()).min(features.nrows()));
-    let mut axes = Table::from_fn(features.nrows(), count, |_, _| rng.f32() - 0.5);
-    for _ in 0..4 {
-        axes = (&features * (&across * axes)).qr().q();
-    }
-    let places = &across * &axes;
-    let turn = (places.transpose() * &places).symmetric_eigen().eigenvectors;
-    let mut table = (axes * &turn).insert_column(0, 0.0);
-    table.set_column(0, &mean);
-    (table, (places * turn).transpose())
-}
-
 /// Finds the viewpoints of the new objects that have none, and adds them all to the model's exemplars. The surest join
 /// first and help to sort the rest, and no object votes for itself. With mirroring, each is followed by its mirror image.
 pub(crate) fn sort(model: &mut DenseModel, features: &Table, known: &[Option<Vec3>], rng: &mut Rng) -> Vec<Estimate> {
@@ -134,7 +117,7 @@ pub(crate) fn sort(model: &mut DenseModel, features: &Table, known: &[Option<Vec
     }
     let fixed: Vec<Option<Vec3>> =
         old.column_iter().map(|c| Some(Vec3::from_slice(c.as_slice()))).chain(known.iter().copied()).collect();
-    let (axes, places) = principal_axes(all, rng);
+    let (axes, places) = principal_axes(all, AXES, rng);
     let matcher = Matcher::untrained(model, &axes, &places);
     let inputs = matcher.whitened(places.clone());
     let solver = solver(&inputs);

@@ -15,10 +15,12 @@ pub(crate) fn regression_inputs(model: &Model, hit: &Hit, window: &BoundingBox) 
     (unit, offsets.chain([1.0]).collect())
 }
 
-pub(super) fn predict(model: &Model, hit: &Hit, window: BoundingBox) -> BoundingBox {
+/// Clipped to the image's `frame`.
+pub(super) fn predict(model: &Model, hit: &Hit, frame: &BoundingBox) -> BoundingBox {
+    let window = hit.window(model).intersection(frame);
     let Some(regression) = &model.components[hit.component].box_regression else { return window };
     let (unit, inputs) = regression_inputs(model, hit, &window);
     let edges: [f32; 4] = window.into();
     let shift = |edge: usize| regression[edge].iter().zip(&inputs).map(|(weight, input)| weight * input).sum::<f32>();
-    std::array::from_fn::<_, 4, _>(|edge| edges[edge] + unit[edge % 2] * shift(edge)).into()
+    BoundingBox::from(std::array::from_fn(|edge| edges[edge] + unit[edge % 2] * shift(edge))).intersection(frame)
 }

@@ -31,8 +31,7 @@ impl DenseDetector {
         let parts = model.dense.take().zip(model.shape.take());
         let (dense, shape) = parts.ok_or_else(|| Error::InvalidModel("it is not a dense model".into()))?;
         let middle = |part: usize| {
-            let points = dense.points().iter().filter(|point| point.part as usize == part);
-            let sum: glam::Vec4 = points.map(|point| point.position.extend(1.0)).sum();
+            let sum: glam::Vec4 = dense.points_of(part).map(|point| point.position.extend(1.0)).sum();
             sum.truncate() / sum.w.max(1.0)
         };
         let positions = (0..dense.parts).map(middle).collect();

@@ -5,9 +5,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use image::RgbImage;
+use rayon::prelude::*;
 
 use super::dense::DenseDetector;
-use super::{DetectOptions, Detection, cascade, pooling, suppression};
+use super::{DetectOptions, Detection, cascade, description, pooling, second_look, suppression};
 use crate::dpm::{Hit, LoadedModel, PendingHits, Query, Searcher, Target};
 use crate::features::{Extractor, Lifetime, Request, Source};
 use crate::gpu::{Gpu, Recorder, StageTime};
@@ -122,22 +123,8 @@ impl Detector {
         let (Self { groups, dense, options, engine }, mut detections) = (self, Vec::new());
         for (group, pending) in groups.iter().zip(pending) {
             let hits = engine.collect(pending, image, &group.request, &targets(&group.models, options))?;
-            for first in hits.chunk_by(|a, b| a.target == b.target) {
-                let own = &group.models[first[0].target..][..1];
-                let (loaded @ LoadedModel { model, .. }, levels) = &own[0];
-                let (threshold, mut second) = (options.threshold_for(model), Vec::new());
-                let promising = cascade::threshold(model, pooling::least_raw_score(model, threshold));
-                if options.fast
-                    && let Some(request) =
-                        cascade::second_stage(model, first, promising, loaded.request(levels.clone()))
-                {
-                    let pending = engine.submit(image, &request, &targets(own, options))?;
-                    second = engine.collect(pending, image, &request, &targets(own, options))?;
-                }
-                let mut hits: Vec<&Hit> = first.iter().chain(&second).collect();
-                hits.retain(|hit| options.allows(model, hit.component, hit.level));
-                hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-                detections.extend(suppression::detections(model, &hits, threshold, image.dimensions().into()));
+            for own in hits.chunk_by(|a, b| a.target == b.target) {
+                detections.extend(engine.conclude(image, &group.models[own[0].target], own, options)?);
             }
         }
         for dense in dense {
@@ -153,7 +140,11 @@ fn targets<'a>(models: &'a [Scaled], options: &DetectOptions) -> Vec<Target<'a>>
     let target = |(loaded @ LoadedModel { model, .. }, levels): &'a Scaled| {
         let needed = pooling::least_raw_score(model, options.threshold_for(model));
         let promising = if options.fast { cascade::threshold(model, needed) } else { needed };
-        let threshold = pooling::support_floor(model, needed).min(promising);
+        let mut threshold = pooling::support_floor(model, needed).min(promising);
+        if model.view_classifier.is_some() {
+            // The second look may choose any window on the object.
+            threshold = threshold.min(model.recall_threshold);
+        }
         let queries = vec![Query { threshold, each_component: model.has_viewpoints(), ..Query::default() }];
         Target { model: loaded, levels: levels.clone(), queries, with_maps: false }
     };
@@ -168,6 +159,34 @@ impl Engine {
             search.scan(recorder, &sheet)
         })?;
         search.finish(recorder)
+    }
+
+    /// One model's detections, from the hits of its first search.
+    fn conclude(
+        &mut self,
+        image: &RgbImage,
+        scaled: &Scaled,
+        first: &[Hit],
+        options: &DetectOptions,
+    ) -> Result<Vec<Detection>> {
+        let (loaded @ LoadedModel { model, .. }, levels) = scaled;
+        let (threshold, size, mut second) = (options.threshold_for(model), image.dimensions().into(), Vec::new());
+        let promising = cascade::threshold(model, pooling::least_raw_score(model, threshold));
+        if options.fast
+            && let Some(request) = cascade::second_stage(model, first, promising, loaded.request(levels.clone()))
+        {
+            let targets = targets(std::slice::from_ref(scaled), options);
+            let pending = self.submit(image, &request, &targets)?;
+            second = self.collect(pending, image, &request, &targets)?;
+        }
+        let mut hits: Vec<&Hit> = first.iter().chain(&second).collect();
+        hits.retain(|hit| options.allows(model, hit.component, hit.level));
+        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+
+        let objects = suppression::objects(model, &hits, threshold, size);
+        let verdicts = second_look::look((&mut self.recorder, &mut self.extractor), model, image, &objects, &hits)?;
+        let describe = |(index, found)| description::describe(model, found, &hits, verdicts.get(index), size);
+        Ok(objects.into_par_iter().enumerate().map(describe).collect())
     }
 
     /// Searches again while the hits do not fit.

@@ -1,8 +1,8 @@
-//! From one model's hits to its detections: clip, suppress, predict the box, clip, suppress.
+//! From one model's hits to its objects: clip, suppress, predict the box, clip, suppress.
 
 use std::collections::HashSet;
 
-use super::{Detection, box_prediction, parts, pooling, pose, viewpoint};
+use super::{box_prediction, pooling};
 use crate::dpm::Hit;
 use crate::geometry::BoundingBox;
 use crate::model::Model;
@@ -12,14 +12,20 @@ use crate::model::Model;
 const ORIGINAL_LIMITS: [f32; 2] = [0.5, 1.0];
 const POOLED_LIMITS: [f32; 2] = [0.8, 0.35];
 
+/// An object, and the best window on it.
+pub(super) struct Found<'a> {
+    pub hit: &'a Hit,
+    pub score: f32,
+    pub bounding_box: BoundingBox,
+}
+
 /// `hits` are best first. Those that score too low to be detections still support the others.
-pub(super) fn detections(model: &Model, hits: &[&Hit], threshold: f32, image_size: [u32; 2]) -> Vec<Detection> {
+pub(super) fn objects<'a>(model: &Model, hits: &[&'a Hit], threshold: f32, image_size: [u32; 2]) -> Vec<Found<'a>> {
     let (frame, mut places) = (BoundingBox::of_image(image_size), HashSet::new());
     let best: Vec<&Hit> = hits.iter().copied().filter(|hit| places.insert((hit.level, hit.position))).collect();
     let least = pooling::least_raw_score(model, threshold);
     let leaders = best.iter().take_while(|hit| hit.score > least).map(|&hit| (hit, hit.window(model)));
-    let predict =
-        |hit: &Hit| box_prediction::predict(model, hit, hit.window(model).intersection(&frame)).intersection(&frame);
+    let predict = |hit: &Hit| box_prediction::predict(model, hit, &frame);
     let members: Vec<(f32, BoundingBox)> =
         best.iter().filter(|_| model.pooled).map(|hit| (hit.score, predict(hit))).collect();
     let pooled = suppress(model, leaders, frame).into_iter().map(|(hit, _)| {
@@ -29,17 +35,8 @@ pub(super) fn detections(model: &Model, hits: &[&Hit], threshold: f32, image_siz
     let mut pooled: Vec<_> = pooled.filter(|((_, score), _)| *score > threshold).collect();
     pooled.sort_by(|a, b| b.0.1.total_cmp(&a.0.1));
 
-    let describe = |((hit, score), bounding_box): ((&Hit, f32), BoundingBox)| {
-        let support = viewpoint::support(model, hit, hits);
-        let (azimuth, elevation) = viewpoint::estimate(model, hit, &support);
-        let (class, component, parts) = (model.class.clone(), hit.component, parts::locate(model, hit, &support));
-        let mut detection = Detection { class, score, bounding_box, component, azimuth, elevation, parts, box3d: None };
-        if let Some(shape) = &model.shape {
-            pose::refine(&mut detection, shape, image_size);
-        }
-        detection
-    };
-    suppress(model, pooled.into_iter(), frame).into_iter().map(describe).collect()
+    let found = |((hit, score), bounding_box)| Found { hit, score, bounding_box };
+    suppress(model, pooled.into_iter(), frame).into_iter().map(found).collect()
 }
 
 /// Clips the boxes, which come best first, and keeps those that no kept one overlaps too much.

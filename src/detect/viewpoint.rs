@@ -6,7 +6,7 @@ use crate::geometry::{azimuth_distance, mean_azimuth};
 use crate::model::Model;
 
 /// Views further apart are rival answers, and not neighbours to interpolate between.
-const NEIGHBOUR_DEGREES: f32 = 50.0;
+pub(crate) const NEIGHBOUR_DEGREES: f32 = 50.0;
 
 /// The hits that see the same object as `best` from nearly its view, best first, each with a weight up to 1.
 pub(super) fn support<'a>(model: &Model, best: &Hit, hits: &[&'a Hit]) -> Vec<(&'a Hit, f32)> {

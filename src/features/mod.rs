@@ -5,6 +5,7 @@
 
 mod hog;
 mod level;
+mod patches;
 mod plan;
 mod resize;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use image::RgbImage;
 
 pub(crate) use level::Pyramid;
+pub(crate) use patches::patch;
 pub(crate) use plan::{Region, Request, Selection, SheetLayout};
 
 use crate::Result;

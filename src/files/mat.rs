@@ -165,6 +165,8 @@ impl Parser {
     fn structs(&mut self, input: &mut &[u8], count: usize, depth: usize) -> Parsed<Value> {
         let name_length = (*self.numbers(input)?.first().ok_or(CUT_OFF)? as usize).max(1);
         let names = element(input)?.1;
+        // Records without fields take no bytes, so the file's end would not stop them.
+        let count = if names.is_empty() { count.min(1) } else { count };
         self.spend(count.saturating_mul(size_of::<Value>() + names.len()))?;
         let mut record = || {
             let fields = names.chunks(name_length).map(|name| {

@@ -5,6 +5,8 @@ pub(crate) mod mat;
 use std::io::{Read, Write};
 use std::path::Path;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::{Error, Result};
 
 const MAX_TEXT_BYTES: u64 = 1 << 30;
@@ -18,7 +20,8 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
         return Err(too_large());
     }
     // A pipe or a device reports no size.
-    let mut bytes = Vec::with_capacity(size as usize);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize).map_err(|error| Error::io(path)(error.into()))?;
     file.take(limit + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
     if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
 }
@@ -40,25 +43,35 @@ pub(crate) fn read_json_lines<T: serde::de::DeserializeOwned>(path: &Path) -> Re
     (1..).zip(read_text(path)?.lines()).filter(|(_, line)| !line.trim().is_empty()).map(parse).collect()
 }
 
-/// A hidden file in the folder of `path`, which is made if need be. It is removed unless it is persisted.
-pub(crate) fn temporary_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
-    let folder = folder_of(path);
-    std::fs::create_dir_all(folder)?;
-    tempfile::Builder::new().prefix(".dpm3d-").make_in(folder, |path| std::fs::File::create_new(path))
-}
-
 pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Writes a file, and the folders above it, so that it holds either its old content or all of the new.
+/// Writes a file, and the folders above it, so that it holds either its old content or all of the new. On Linux the new
+/// file has no name until it is whole, so not even a kill leaves a piece of it.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        return Err(Error::content(path, "this is a folder, a pipe or a device; name a file"));
+    }
     let write = || -> std::io::Result<()> {
-        let mut file = temporary_beside(path)?;
+        std::fs::create_dir_all(folder_of(path))?;
+        let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
         file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
+        file.commit()
     };
     write().map_err(Error::io(path))
+}
+
+/// The bytes, followed by their hash.
+pub(crate) fn sealed(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.extend(xxh3_64(&bytes).to_le_bytes());
+    bytes
+}
+
+/// The inverse of `sealed`. `None` if the bytes are damaged.
+pub(crate) fn unsealed(bytes: &[u8]) -> Option<&[u8]> {
+    bytes
+        .split_last_chunk()
+        .filter(|(content, hash)| xxh3_64(content).to_le_bytes() == **hash)
+        .map(|(content, _)| content)
 }

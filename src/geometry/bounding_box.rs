@@ -59,6 +59,11 @@ impl BoundingBox {
         Self::new(low.x, low.y, high.x, high.y)
     }
 
+    pub(crate) fn enclosing(points: impl Iterator<Item = Vec2>) -> Self {
+        let (low, high) = points.fold((Vec2::MAX, Vec2::MIN), |(low, high), point| (low.min(point), high.max(point)));
+        Self::new(low.x, low.y, high.x, high.y)
+    }
+
     /// The top left one.
     pub(crate) fn corner(&self) -> Vec2 {
         Vec2::new(self.x1, self.y1)

@@ -62,9 +62,7 @@ impl Camera {
     }
 
     pub fn bounds(&self, points: impl IntoIterator<Item = Vec3>) -> BoundingBox {
-        let pixels = points.into_iter().map(|point| self.project(point));
-        let (low, high) = pixels.fold((Vec2::MAX, Vec2::MIN), |(low, high), pixel| (low.min(pixel), high.max(pixel)));
-        BoundingBox::new(low.x, low.y, high.x, high.y)
+        BoundingBox::enclosing(points.into_iter().map(|point| self.project(point)))
     }
 
     /// The matrix F with `x_other' F x_self = 0`, at unit norm. `None` where both cameras stand in one place.

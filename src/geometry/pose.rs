@@ -10,7 +10,6 @@ use nalgebra::{DMatrix, DVector};
 use super::{BoundingBox, Camera};
 
 /// Standard deviations. Of angles, in degrees:
-const AZIMUTH_SPREAD: f32 = 6.0;
 const ELEVATION_SPREAD: f32 = 4.0;
 const ROLL_SPREAD: f32 = 2.5;
 /// Of a part's centre and of a box's edge, as shares of a part's size:
@@ -31,6 +30,8 @@ pub(crate) struct Sighting {
     pub image_size: Vec2,
     pub bounding_box: BoundingBox,
     pub azimuth: f32,
+    /// Its standard deviation, in degrees.
+    pub azimuth_spread: f32,
     pub elevation: f32,
     /// Each part's place in the object frame, and its centre in the image.
     pub parts: Vec<(Vec3, Vec2)>,
@@ -85,8 +86,10 @@ impl Problem<'_> {
             let distance = (focal * ray.length() / (scale * (0.1 * size).exp())).max(0.6);
             let turn = Quat::from_rotation_arc(Vec3::Z, ray.normalize())
                 * Quat::from_rotation_z((ROLL_SPREAD * roll).to_radians());
-            let (azimuth, elevation) =
-                (sighting.azimuth + AZIMUTH_SPREAD * azimuth, sighting.elevation + ELEVATION_SPREAD * elevation);
+            let (azimuth, elevation) = (
+                sighting.azimuth + sighting.azimuth_spread * azimuth,
+                sighting.elevation + ELEVATION_SPREAD * elevation,
+            );
             Camera { focal, principal, ..Camera::orbit(azimuth, elevation, distance).turned(turn) }
         });
         Pose { cameras: cameras.collect(), stretch: (Vec3::new(shared[0], 0.0, shared[1]) * STRETCH_SPREAD).exp() }

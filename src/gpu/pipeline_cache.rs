@@ -21,8 +21,7 @@ impl PipelineFile {
         device.features().contains(wgpu::Features::PIPELINE_CACHE).then_some(())?;
         let path = folder.join(wgpu::util::pipeline_cache_key(&device.adapter_info())?);
         let bytes = files::read(&path, MAX_FILE_BYTES).unwrap_or_default();
-        let data =
-            bytes.split_last_chunk().filter(|(data, hash)| xxh3_64(data).to_le_bytes() == **hash).map(|(data, _)| data);
+        let data = files::unsealed(&bytes);
         // SAFETY: the hash shows that the data is what `get_data` gave, and wgpu checks that this driver made it.
         let cache = unsafe {
             device.create_pipeline_cache(&wgpu::PipelineCacheDescriptor { label: None, data, fallback: true })
@@ -34,7 +33,7 @@ impl PipelineFile {
 impl Drop for PipelineFile {
     fn drop(&mut self) {
         if let Some(data) = self.cache.get_data().filter(|data| xxh3_64(data) != self.saved) {
-            let _ = files::write_atomically(&self.path, &[&data[..], &xxh3_64(&data).to_le_bytes()].concat());
+            let _ = files::write_atomically(&self.path, &files::sealed(data));
         }
     }
 }

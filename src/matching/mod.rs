@@ -3,7 +3,7 @@
 use glam::Mat3;
 use serde::Serialize;
 
-use crate::detect::Detection;
+use crate::detect::{Detection, azimuth_spread};
 use crate::geometry::fit_pose;
 use crate::model::Model;
 use crate::{Error, Result};
@@ -71,6 +71,7 @@ pub struct Matcher {
     outline: Vec<[f32; 3]>,
     class: String,
     threshold: f32,
+    azimuth_spread: f32,
 }
 
 impl Matcher {
@@ -82,6 +83,7 @@ impl Matcher {
             outline: model.shape.as_ref().ok_or_else(missing)?.outline.clone(),
             class: model.class.clone(),
             threshold: model.threshold - THRESHOLD_RELIEF,
+            azimuth_spread: azimuth_spread(model),
         })
     }
 
@@ -93,8 +95,9 @@ impl Matcher {
     /// Fits both cameras and the object's shape at once, so it needs no part that both photos show.
     pub fn relate(&self, a: &Photo, b: &Photo) -> PairGeometry {
         let failed = |reason: String| PairGeometry { reason: Some(reason), ..Default::default() };
-        let [first, second] =
-            [a, b].map(|photo| photo.subject().and_then(|found| Some((found, found.sighting(photo.size)?))));
+        let [first, second] = [a, b].map(|photo| {
+            photo.subject().and_then(|found| Some((found, found.sighting(photo.size, self.azimuth_spread)?)))
+        });
         let ((in_a, sighting_a), (in_b, sighting_b)) = match (first, second) {
             (Some(first), Some(second)) => (first, second),
             (None, _) => return failed(format!("no {} was found in photo a", self.class)),

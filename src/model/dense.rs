@@ -1,11 +1,10 @@
 //! What the dense multi-view model of Su et al. stores.
 
 use glam::{Vec2, Vec3};
-use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use super::validate::{Checked, sane, within};
-use super::{CHANNELS, MAX_PARTS, Shape};
+use super::validate::{Checked, check_table, sane, within};
+use super::{CHANNELS, MAX_PARTS, Shape, Table};
 use crate::geometry::{BoundingBox, Camera, ViewMesh, Viewpoint};
 
 /// Codewords, and the numbers that each has: 18 orientations in 2x2 cells.
@@ -23,9 +22,6 @@ pub(crate) const VERIFIER_EXTRAS: usize = 3;
 pub(crate) const PART_FIELDS: usize = 8;
 /// The most key views in a dense model.
 pub const MAX_KEY_VIEWS: usize = 128;
-
-/// A table with a column for each item.
-pub(crate) type Table = DMatrix<f32>;
 
 /// The statistics of a model that was learnt from a walk-around clip.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -118,6 +114,10 @@ impl DenseModel {
         bytemuck::cast_slice(self.tables.points.as_slice())
     }
 
+    pub(crate) fn points_of(&self, part: usize) -> impl Iterator<Item = &Point> {
+        self.points().iter().filter(move |point| point.part as usize == part)
+    }
+
     /// Its image is the view plane, whose unit is the object's diagonal.
     pub(crate) fn camera(&self, [azimuth, elevation]: [f32; 2]) -> Camera {
         Camera::orbit(azimuth, elevation, self.distance)
@@ -160,11 +160,7 @@ impl DenseModel {
             ("axes", axes, sampled, [2, 1 << 10]),
             ("exemplars", exemplars, axes.ncols() + 2, [1, usize::MAX]),
         ] {
-            within(&format!("the width of \"{name}\""), table.nrows(), rows, rows)?;
-            within(&format!("the length of \"{name}\""), table.ncols(), columns[0], columns[1])?;
-            if table.iter().any(|value| value.is_nan() || value.abs() > 1e12) {
-                return Err(format!("\"{name}\" holds a number that is not usable"));
-            }
+            check_table(name, table, rows, columns)?;
         }
         let features = self.window().pow(2) as usize * CHANNELS;
         splits.rows(0, 2).iter().try_for_each(|&feature| within("a split's feature", feature as usize, 0, features - 1))

@@ -6,8 +6,8 @@ use std::path::Path;
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
-use super::dense::Table;
-use super::{CHANNELS, Filter, Model, voc_release};
+use super::table::Compact;
+use super::{CHANNELS, Filter, Model, Table, voc_release};
 use crate::{Error, Result, files};
 
 /// The version of the files that this library writes.
@@ -63,7 +63,18 @@ impl Model {
     fn serialise(&self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
         let kind = KINDS[usize::from(self.dense.is_some())].into();
         let header = serde_json::to_string(&Header { version: FORMAT_VERSION, kind, model: self })?;
-        let (mut dense, mut tensors) = (self.dense.clone(), Vec::new());
+        let (mut dense, mut classifier) = (self.dense.clone(), self.view_classifier.clone());
+        let tables = classifier.iter_mut().flat_map(|classifier| classifier.named());
+        let compact: Vec<_> = tables.map(|(name, table)| (name, table.nrows(), Compact::of(table))).collect();
+        let mut tensors = Vec::new();
+        for (name, width, Compact { values, steps }) in &compact {
+            tensors.push((
+                name.to_string(),
+                TensorView::new(Dtype::I8, vec![steps.len(), *width], bytemuck::cast_slice(values))?,
+            ));
+            tensors
+                .push((steps_name(name), TensorView::new(Dtype::F32, vec![steps.len()], bytemuck::cast_slice(steps))?));
+        }
         for (name, table) in dense.iter_mut().flat_map(|dense| dense.tables.named()) {
             let (shape, bytes) = (vec![table.ncols(), table.nrows()], bytemuck::cast_slice(Table::as_slice(table)));
             tensors.push((name.into(), TensorView::new(Dtype::F32, shape, bytes)?));
@@ -79,6 +90,10 @@ impl Model {
 
 fn filter_name(index: usize) -> String {
     format!("filter.{index}")
+}
+
+fn steps_name(table: &str) -> String {
+    format!("{table}.steps")
 }
 
 fn parse(bytes: &[u8]) -> Result<Model, String> {
@@ -108,6 +123,18 @@ fn parse(bytes: &[u8]) -> Result<Model, String> {
             return Err(format!("\"{name}\" is not an f32 tensor of two dimensions"));
         };
         *table = Table::from_vec(width, items, bytemuck::pod_collect_to_vec(tensor.data()));
+    }
+    for (name, table) in model.view_classifier.iter_mut().flat_map(|classifier| classifier.named()) {
+        let (values, steps) =
+            (tensors.tensor(name).map_err(damaged)?, tensors.tensor(&steps_name(name)).map_err(damaged)?);
+        *table = match (values.dtype(), values.shape(), steps.dtype(), steps.shape()) {
+            (Dtype::I8, &[items @ (1..), width], Dtype::F32, &[count]) if count == items => {
+                let (values, steps) =
+                    (bytemuck::pod_collect_to_vec(values.data()), bytemuck::pod_collect_to_vec(steps.data()));
+                Compact { values, steps }.table(width)
+            }
+            _ => return Err(format!("\"{name}\" is not an i8 tensor of two dimensions, with a step for each item")),
+        };
     }
     Ok(model)
 }

@@ -3,7 +3,9 @@
 pub(crate) mod dense;
 mod file;
 mod filter;
+mod table;
 mod validate;
+mod view_classifier;
 mod voc_release;
 
 use std::collections::BTreeMap;
@@ -15,7 +17,9 @@ pub use dense::{DenseModel, MAX_KEY_VIEWS};
 pub use file::{BUILT_IN_MODELS, FORMAT_VERSION};
 pub use filter::{CHANNELS, Filter, FilterRef};
 pub(crate) use filter::{MIRRORED_CHANNEL, typical_feature};
+pub(crate) use table::Table;
 pub use validate::{MAX_COMPONENTS, MAX_FILTER_SIDE, MAX_PARTS};
+pub use view_classifier::ViewClassifier;
 
 /// Pixels on a side of a root filter's cell, at the image's own scale. Parts see cells of half that size.
 pub const CELL_SIZE: u32 = 8;
@@ -46,6 +50,9 @@ pub struct Model {
     pub filters: Vec<Filter>,
     /// The mixture's components.
     pub components: Vec<Component>,
+    /// For a second look at each detection's viewpoint, in models that learnt from many azimuths.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view_classifier: Option<Box<ViewClassifier>>,
     /// The class's mean shape, in models with 3D parts.
     pub shape: Option<Shape>,
     /// A dense model has these statistics and a shape, and no filters or components.
@@ -134,6 +141,7 @@ impl Model {
             recall_threshold: -1.1,
             filters,
             components,
+            view_classifier: None,
             shape: None,
             dense: None,
             provenance: BTreeMap::new(),

@@ -1,6 +1,6 @@
 //! What a model must satisfy before anything runs it.
 
-use super::{Component, Filter, FilterRef, Model};
+use super::{Component, Filter, FilterRef, Model, Table};
 use crate::{Error, Result};
 
 /// The most components in a model.
@@ -37,6 +37,7 @@ impl Model {
             within("the number of points in the outline", shape.outline.len(), 1, MAX_OUTLINE)?;
             sane(shape.outline.iter().flatten().copied().chain(shape.extent))?;
         }
+        self.view_classifier.iter().try_for_each(|classifier| classifier.check())?;
         for (index, filter) in self.filters.iter().enumerate() {
             check_filter(filter).map_err(|reason| format!("filter {index}: {reason}"))?;
         }
@@ -84,6 +85,16 @@ fn check_filter(filter: &Filter) -> Checked {
     let cells = (filter.size[0] * filter.size[1]) as usize;
     within("the number of cells", filter.cells.len(), cells, cells)?;
     sane(filter.cells.as_flattened().iter().copied())
+}
+
+/// `items` bounds its number of columns.
+pub(super) fn check_table(name: &str, table: &Table, width: usize, items: [usize; 2]) -> Checked {
+    within(&format!("the width of \"{name}\""), table.nrows(), width, width)?;
+    within(&format!("the length of \"{name}\""), table.ncols(), items[0], items[1])?;
+    if table.as_slice().iter().any(|value| value.is_nan() || value.abs() > 1e12) {
+        return Err(format!("\"{name}\" holds a number that is not usable"));
+    }
+    Ok(())
 }
 
 pub(super) fn within(what: &str, value: usize, low: usize, high: usize) -> Checked {

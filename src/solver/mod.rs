@@ -8,8 +8,12 @@
 
 mod descent;
 mod example;
+mod principal_axes;
 mod vector;
 
 pub(crate) use descent::{Solution, solve};
 pub(crate) use example::{Alternative, Example};
-pub(crate) use vector::{Block, DENSE_STEPS, Vector};
+pub(crate) use principal_axes::principal_axes;
+#[cfg(test)]
+pub(crate) use vector::DENSE_STEPS;
+pub(crate) use vector::{Block, Vector, quantiser};

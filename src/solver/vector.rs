@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::CHANNELS;
+use crate::model::{CHANNELS, typical_feature};
 
 /// The stored value of a dense feature of 1.
 pub(crate) const DENSE_STEPS: f32 = 127.0;
@@ -22,6 +22,13 @@ pub(crate) struct Block {
     /// Before the bounds are applied.
     unbounded: Vec<f32>,
     lower_bounds: Vec<f32>,
+}
+
+/// Turns cells, in which `one` stands for a feature of 1, into dense features: less a typical cell, in bytes.
+pub(crate) fn quantiser<T: Copy + Into<f32>>(one: f32) -> impl Fn([T; CHANNELS]) -> [i8; CHANNELS] {
+    // Shifted to be positive, so that the cast rounds down.
+    let shifts: [f32; CHANNELS] = std::array::from_fn(|channel| 128.5 - typical_feature(channel) * DENSE_STEPS);
+    move |cell| std::array::from_fn(|c| ((cell[c].into() * (DENSE_STEPS / one) + shifts[c]) as u8 ^ 128) as i8)
 }
 
 /// Runs a loop with the CPU's widest vectors. Each lane sums in a fixed order, so the result is the same on any CPU.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::Settings;
 use super::examples::Examples;
@@ -40,9 +40,8 @@ impl State {
     /// The file is the magic bytes, the fingerprint, the state, and a hash of all that.
     pub fn save(&self, path: &Path, fingerprint: u64) -> Result<()> {
         let header = [MAGIC, &fingerprint.to_le_bytes()].concat();
-        let mut bytes = postcard::to_extend(self, header).map_err(|error| Error::content(path, error))?;
-        bytes.extend(xxh3_64(&bytes).to_le_bytes());
-        files::write_atomically(path, &bytes)
+        let bytes = postcard::to_extend(self, header).map_err(|error| Error::content(path, error))?;
+        files::write_atomically(path, &files::sealed(bytes))
     }
 
     /// `None` if the checkpoint is damaged or of another run. Any other kind of file is an error, so that it is kept.
@@ -51,9 +50,8 @@ impl State {
         if !bytes.starts_with(MAGIC) {
             return Err(Error::content(path, "training would overwrite this file, which is not a checkpoint"));
         }
-        let whole = bytes.split_last_chunk().filter(|(content, hash)| xxh3_64(content).to_le_bytes() == **hash);
-        let state =
-            whole.and_then(|(content, _)| content.strip_prefix(MAGIC)?.strip_prefix(&fingerprint.to_le_bytes()));
+        let state = files::unsealed(&bytes)
+            .and_then(|content| content.strip_prefix(MAGIC)?.strip_prefix(&fingerprint.to_le_bytes()));
         Ok(state.and_then(|state| postcard::from_bytes(state).ok()))
     }
 }

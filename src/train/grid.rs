@@ -35,6 +35,11 @@ impl ViewGrid {
         360.0 / self.order.max(1.0) / self.bins as f32
     }
 
+    /// No two azimuths look the same.
+    pub fn has_full_turn(&self) -> bool {
+        self.order == 1.0
+    }
+
     pub fn has_rows(&self) -> bool {
         self.elevations.len() > 1
     }

@@ -34,6 +34,7 @@ mod settings;
 mod studio;
 pub(crate) mod template;
 mod trainer;
+mod view_classifier;
 mod views;
 mod warm_start;
 

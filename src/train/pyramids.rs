@@ -2,18 +2,11 @@
 
 use std::collections::HashMap;
 
-use image::RgbImage;
-use rayon::prelude::*;
-
 use super::scene::Scene;
-use super::studio::Studio;
+use super::studio::{Studio, decode, runs};
 use crate::Result;
 use crate::features::{Extractor, Request, Selection, Sheet, Source};
 use crate::gpu::Recorder;
-use crate::render::Shot;
-
-/// Views that are drawn together.
-const SHOTS: usize = 64;
 
 pub(super) struct Pyramids {
     pub studio: Studio,
@@ -43,7 +36,7 @@ impl Pyramids {
         let missing: Vec<usize> = batch.iter().copied().filter(|index| !self.kept.contains_key(index)).collect();
         let mut made = Vec::new();
         for run in runs(scenes, &missing) {
-            if let Some((mesh, shots)) = self.shots(scenes, run) {
+            if let Some((mesh, shots)) = self.studio.shots(scenes, run) {
                 let drawn = self.studio.draw(recorder, mesh, &shots)?;
                 for (first_pixel, size) in drawn.places() {
                     let source = Source::Drawn { pixels: &drawn.pixels, first_pixel, size };
@@ -67,32 +60,4 @@ impl Pyramids {
         }
         Ok(sheets)
     }
-
-    /// The pixels of any scenes, renderings too.
-    pub fn pixels(&mut self, recorder: &mut Recorder, scenes: &[Scene], indices: &[usize]) -> Result<Vec<RgbImage>> {
-        let mut images = Vec::new();
-        for run in runs(scenes, indices) {
-            images.extend(match self.shots(scenes, run) {
-                Some((mesh, shots)) => self.studio.draw(recorder, mesh, &shots)?.download(recorder)?,
-                None => decode(scenes, run)?,
-            });
-        }
-        Ok(images)
-    }
-
-    /// A run's mesh and shots, if it is one of renderings.
-    fn shots(&self, scenes: &[Scene], run: &[usize]) -> Option<(usize, Vec<Shot>)> {
-        let shots = run.iter().map(|&index| Some(self.studio.shot(&scenes[index], scenes[index].rendering()?)));
-        Some((scenes[run[0]].rendering()?.mesh, shots.collect::<Option<_>>()?))
-    }
-}
-
-/// Neighbours that are renderings of one mesh, or no renderings.
-fn runs<'a>(scenes: &'a [Scene], indices: &'a [usize]) -> impl Iterator<Item = &'a [usize]> {
-    let mesh = move |index: usize| scenes[index].rendering().map(|rendering| rendering.mesh);
-    indices.chunk_by(move |&a, &b| mesh(a) == mesh(b)).flat_map(|run| run.chunks(SHOTS))
-}
-
-fn decode(scenes: &[Scene], indices: &[usize]) -> Result<Vec<RgbImage>> {
-    indices.par_iter().map(|&index| scenes[index].pixels()).collect()
 }

@@ -35,9 +35,14 @@ impl Recipe {
         let (mut mirror, mut period) = (settings.mirror, 360.0);
         if !meshes.is_empty() {
             let symmetry = Symmetry::of(meshes);
-            (mirror, period) = (mirror && symmetry.mirror, symmetry.period);
-            let sides =
-                if symmetry.mirror { "left and right alike" } else { "left unlike right, so nothing is mirrored" };
+            // Renderings can be had from every side, but photos are scarce, and a mirror doubles them.
+            let has_photos = scenes.all.iter().any(|scene| !scene.objects.is_empty());
+            let (is_alike, sides) = match (symmetry.mirror, symmetry.nearly_mirror && has_photos) {
+                (true, _) => (true, "left and right alike"),
+                (false, true) => (true, "left and right nearly alike"),
+                (false, false) => (false, "left unlike right, so nothing is mirrored"),
+            };
+            (mirror, period) = (mirror && is_alike, symmetry.period);
             let turns = match period {
                 0.0 => "; round, so its azimuth is always 0".into(),
                 360.0 => String::new(),

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use glam::{UVec2, Vec2};
 use image::RgbImage;
-use image::imageops::{self, FilterType};
 use rayon::prelude::*;
 
 use super::Event;
 use super::clutter::clutter;
 use super::studio::Rendering;
-use crate::data::{Dataset, LabelledImage, Object, read_image};
-use crate::geometry::BoundingBox;
+use crate::data::{Dataset, LabelledImage, Object, cut_out, read_image, resized};
+use crate::geometry::{BoundingBox, quantile};
 use crate::{Error, Result};
 
 /// The bounds on a root filter's area in pixels, as in the original DPM.
@@ -132,23 +131,9 @@ impl Scene {
         for object in image.objects.iter().filter(|object| object.class == class) {
             let (whole, visible) =
                 (object.bounding_box, object.bounding_box.intersection(&BoundingBox::of_image(size)));
-            let problem = if whole.area() == 0.0 || !whole.area().is_finite() {
-                Some("has no area")
-            } else if visible.area() < 0.25 * whole.area() {
-                Some("lies mostly outside the image")
-            } else if visible.longer_side().powi(2) > 20.0 * visible.area() {
-                Some("is a sliver")
-            } else {
-                None
-            };
-            if let Some(problem) = problem {
-                report(Event::SkippedObject(format!(
-                    "{}: the box {:?} {problem}",
-                    path.display(),
-                    <[f32; 4]>::from(whole)
-                )));
-            }
-            if problem.is_none() && !object.difficult {
+            let defect = image.defect(object, size);
+            defect.iter().for_each(|reason| report(Event::SkippedObject(reason.clone())));
+            if defect.is_none() && !object.difficult {
                 let truncated = object.truncated || visible.area() < 0.9 * whole.area();
                 objects.push(Object { bounding_box: visible, truncated, ..object.clone() });
             } else if visible.area() > 0.0 {
@@ -230,18 +215,8 @@ impl Scene {
     }
 }
 
-pub(super) fn resized(image: RgbImage, size: UVec2) -> RgbImage {
-    if size == image.dimensions().into() {
-        image
-    } else {
-        imageops::resize(&image, size.x, size.y, FilterType::Triangle)
-    }
-}
-
-/// A rectangle of an image, whose edge pixels repeat where it reaches past them.
-pub(super) fn cut_out(image: &RgbImage, corner: glam::IVec2, size: UVec2) -> RgbImage {
-    let last = UVec2::from(image.dimensions()).as_ivec2() - 1;
-    RgbImage::from_fn(size.x, size.y, |x, y| {
-        image[<(u32, u32)>::from((corner + UVec2::new(x, y).as_ivec2()).clamp(glam::IVec2::ZERO, last).as_uvec2())]
-    })
+/// About so many cells, as columns and rows in the boxes' usual shape.
+pub(super) fn usual_grid(boxes: impl Iterator<Item = BoundingBox>, cells: f32) -> UVec2 {
+    let aspect = quantile(boxes.map(|object| object.width() / object.height()), 0.5);
+    [aspect, 1.0 / aspect].map(|aspect| ((cells * aspect).sqrt().round() as u32).clamp(4, 30)).into()
 }

@@ -6,9 +6,9 @@ use image::RgbImage;
 use rayon::prelude::*;
 
 use super::grid::ViewGrid;
-use super::scene::{Scene, Scenes, Source, cut_out};
+use super::scene::{Scene, Scenes, Source};
 use crate::Result;
-use crate::data::{Mesh, Object};
+use crate::data::{Mesh, Object, cut_out};
 use crate::geometry::{Camera, wrap_azimuth};
 use crate::gpu::{Gpu, Recorder};
 use crate::render::{Drawn, GpuMesh, Look, Rasteriser, Shot};
@@ -27,6 +27,8 @@ const FEWEST_BACKGROUNDS: usize = 40;
 pub(super) const CLUTTER_SIZE: UVec2 = UVec2::new(480, 360);
 /// Backgrounds that are held in memory to render onto.
 const BACKDROPS: usize = 80;
+/// Views that are drawn together.
+const SHOTS: usize = 64;
 
 /// One view of one mesh.
 #[derive(Clone, Debug)]
@@ -97,7 +99,7 @@ impl Studio {
     }
 
     /// The scene's hash decides its look and its background.
-    pub fn shot(&self, scene: &Scene, rendering: &Rendering) -> Shot {
+    fn shot(&self, scene: &Scene, rendering: &Rendering) -> Shot {
         let rng = &mut Rng::with_seed(scene.hash);
         let backdrop = &self.backdrops[rng.usize(..self.backdrops.len())];
         let room = UVec2::from(backdrop.dimensions()).saturating_sub(scene.size());
@@ -108,4 +110,32 @@ impl Studio {
     pub fn draw(&mut self, recorder: &mut Recorder, mesh: usize, shots: &[Shot]) -> Result<Drawn> {
         self.rasteriser.draw(recorder, &self.meshes[mesh], shots)
     }
+
+    /// The pixels of any scenes, renderings too.
+    pub fn pixels(&mut self, recorder: &mut Recorder, scenes: &[Scene], indices: &[usize]) -> Result<Vec<RgbImage>> {
+        let mut images = Vec::new();
+        for run in runs(scenes, indices) {
+            images.extend(match self.shots(scenes, run) {
+                Some((mesh, shots)) => self.draw(recorder, mesh, &shots)?.download(recorder)?,
+                None => decode(scenes, run)?,
+            });
+        }
+        Ok(images)
+    }
+
+    /// A run's mesh and shots, if it is one of renderings.
+    pub fn shots(&self, scenes: &[Scene], run: &[usize]) -> Option<(usize, Vec<Shot>)> {
+        let shots = run.iter().map(|&index| Some(self.shot(&scenes[index], scenes[index].rendering()?)));
+        Some((scenes[run[0]].rendering()?.mesh, shots.collect::<Option<_>>()?))
+    }
+}
+
+/// Neighbours that are renderings of one mesh, or no renderings.
+pub(super) fn runs<'a>(scenes: &'a [Scene], indices: &'a [usize]) -> impl Iterator<Item = &'a [usize]> {
+    let mesh = move |index: usize| scenes[index].rendering().map(|rendering| rendering.mesh);
+    indices.chunk_by(move |&a, &b| mesh(a) == mesh(b)).flat_map(|run| run.chunks(SHOTS))
+}
+
+pub(super) fn decode(scenes: &[Scene], indices: &[usize]) -> Result<Vec<RgbImage>> {
+    indices.par_iter().map(|&index| scenes[index].pixels()).collect()
 }

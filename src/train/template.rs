@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::features::FEATURE_STEPS;
 use crate::model::{CHANNELS, Component, Filter, FilterRef, MIRRORED_CHANNEL, Part, typical_feature};
-use crate::solver::{Block, DENSE_STEPS, Vector};
+use crate::solver::{Block, Vector, quantiser};
 
 /// The larger this feature, the less the bias is regularised.
 const BIAS_FEATURE: f32 = 5.0;
@@ -56,20 +56,14 @@ impl Template {
 
     /// The features of a window, from its gathered cells and its parts' offsets. A twin's are mirrored back.
     pub fn vector(&self, block: usize, mirrored: bool, mut cells: &[[u16; CHANNELS]], offsets: &[IVec2]) -> Vector {
-        let shifts: [f32; CHANNELS] = std::array::from_fn(|channel| 128.5 - typical_feature(channel) * DENSE_STEPS);
-        // Shifted to be positive, so that the cast rounds down.
-        let quantise = |cell: [u16; CHANNELS]| {
-            std::array::from_fn(|c| {
-                ((f32::from(cell[c]) * (DENSE_STEPS / FEATURE_STEPS) + shifts[c]) as u8 ^ 128) as i8
-            })
-        };
+        let quantise = quantiser(FEATURE_STEPS);
         let mut dense = Vec::with_capacity(cells.len());
         for size in self.sizes() {
             for row in cells.split_off(..size.element_product() as usize).unwrap_or_default().chunks(size.x as usize) {
                 if mirrored {
                     dense.extend(row.iter().rev().map(|cell| quantise(MIRRORED_CHANNEL.map(|channel| cell[channel]))));
                 } else {
-                    dense.extend(row.iter().copied().map(quantise));
+                    dense.extend(row.iter().copied().map(&quantise));
                 }
             }
         }

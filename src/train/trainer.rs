@@ -12,12 +12,13 @@ use super::recipe::Recipe;
 use super::scene::Scenes;
 use super::schedule::{Round, Schedule};
 use super::studio::{Studio, add_synthetic_scenes};
+use super::view_classifier::ViewLearner;
 use super::views::Design;
 use super::warm_start::WarmStart;
-use super::{Event, Method, Settings, calibration, dense, parts, parts_3d, regression};
+use super::{Event, Method, Settings, calibration, parts, parts_3d, regression};
 use crate::data::{Dataset, Mesh};
 use crate::gpu::{Gpu, Recorder};
-use crate::model::{Model, Shape};
+use crate::model::{Model, Shape, ViewClassifier};
 use crate::solver::Solution;
 use crate::{Error, Result, dpm};
 
@@ -49,14 +50,6 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
     let mut scenes = Scenes::check(dataset, &settings.class, &mut report)?;
     let (mut rng, meshes) = (Rng::with_seed(settings.seed), &dataset.meshes);
     let recipe = Recipe::new(&scenes, meshes, settings, &mut report)?;
-    if recipe.method.has_views() {
-        match dense::ranges::narrow(gpu, &mut scenes.all, recipe.grid.mirror, settings.seed)? {
-            0 => {}
-            count => {
-                report(Event::Note(format!("{count} objects without an azimuth were sorted into views by their looks")))
-            }
-        }
-    }
     if !meshes.is_empty() {
         add_synthetic_scenes(&mut scenes, meshes, &recipe.grid, &settings.class, &mut rng);
     } else if scenes.all.iter().all(|scene| scene.is_crop()) {
@@ -64,11 +57,19 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
             "every image is a tight crop, so there is no background to learn from; add photos without the class";
         return Err(Error::UnusableData(reason.into()));
     }
+    let (mut studio, mut view_classifier) = (Studio::new(gpu, meshes, &scenes.all)?, None);
+    let mut learner = ViewLearner { gpu, studio: &mut studio, scenes: &mut scenes.all };
+    if recipe.method.has_views() && recipe.grid.has_full_turn() {
+        view_classifier = learner.learn(recipe.grid.mirror, settings.seed)?;
+    }
+    if let Some(count @ 1..) = view_classifier.as_ref().map(|classifier| learner.sort(classifier)).transpose()? {
+        report(Event::Note(format!("{count} objects without an azimuth were sorted into views by their looks")));
+    }
     let schedule = Schedule::new(&scenes.all, recipe.parts > 0, &mut rng);
     let design = Design::new(&scenes, |index| !schedule.kept_back.contains(&index), &recipe, settings, &mut report)?;
     let shape = (recipe.method == Method::ThreeD).then(|| parts_3d::mean_shape(meshes));
     let plan = Plan { settings, meshes, scenes, recipe, schedule, design, shape };
-    let mut trainer = Trainer { miner: plan.miner(gpu)?, plan: &plan, report };
+    let mut trainer = Trainer { miner: plan.miner(gpu, studio), plan: &plan, report };
     let fingerprint = fingerprint(gpu, settings, &plan.scenes.all, meshes);
     let mut state = match trainer.resume(fingerprint)? {
         Some(state) => state,
@@ -80,7 +81,7 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
         }
         trainer.round(&mut state)?;
     }
-    trainer.finish(&state)
+    trainer.finish(&state, view_classifier)
 }
 
 /// All that is fixed before the first round.
@@ -96,7 +97,7 @@ struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    fn miner(&self, gpu: &Gpu) -> Result<Miner<'_>> {
+    fn miner(&self, gpu: &Gpu, studio: Studio) -> Miner<'_> {
         let mixture = &self.design.mixture;
         let loans = self.design.seeds.iter().enumerate().flat_map(|(template, seeds)| {
             let borrowed = seeds.iter().filter(|seed| seed.borrowed);
@@ -105,13 +106,12 @@ impl Plan<'_> {
         let stretches =
             self.shape.iter().flat_map(|shape| self.meshes.iter().map(|mesh| parts_3d::stretch(mesh, shape)));
         let request = dpm::request_for_any(INTERVAL, mixture.largest_root().max(parts::PART_SIZE));
-        let studio = Studio::new(gpu, self.meshes, &self.scenes.all)?;
         let mut pyramids = Pyramids::new(studio, request, self.settings.cache_bytes);
         let backgrounds = self.scenes.all.iter().filter(|scene| scene.is_background()).count();
         if self.recipe.method.has_views() && backgrounds > MANY_BACKGROUNDS {
             pyramids.background_levels = crate::detect::cascade::first_stage(INTERVAL);
         }
-        Ok(Miner {
+        Miner {
             scenes: &self.scenes.all,
             loss: Loss { method: self.recipe.method, grid: &self.recipe.grid },
             stretches: stretches.collect(),
@@ -121,7 +121,7 @@ impl Plan<'_> {
             recorder: Recorder::new(gpu),
             searcher: Default::default(),
             gatherer: Default::default(),
-        })
+        }
     }
 
     /// Each template's objects share a fixed amount, so that few photos are fitted as firmly as many. Roots alone
@@ -239,8 +239,10 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         model
     }
 
-    fn finish(&mut self, state: &State) -> Result<Model> {
+    fn finish(&mut self, state: &State, view_classifier: Option<ViewClassifier>) -> Result<Model> {
         let mut model = self.model(state);
+        model.view_classifier = view_classifier.map(Box::new);
+        model.view_classifier.iter_mut().for_each(|classifier| classifier.round());
         model.extra_octave = self.plan.scenes.enlarged;
         model.threshold = state.threshold.unwrap_or(model.threshold);
         let Settings { cost, seed, .. } = self.plan.settings;

@@ -10,9 +10,10 @@ use rayon::prelude::*;
 use super::examples::{Costs, Examples, Finding};
 use super::mixture::Mixture;
 use super::pyramids::Pyramids;
-use super::scene::{Scene, cut_out, resized};
+use super::scene::Scene;
 use super::views::Seed;
 use crate::Result;
+use crate::data::{cut_out, resized};
 use crate::dpm::{Gatherer, Hit};
 use crate::features::{Request, Source};
 use crate::geometry::BoundingBox;
@@ -79,7 +80,9 @@ impl WarmStart<'_> {
         let mut patches: Vec<RgbImage> = Vec::new();
         for seeds in seeds.chunks(DECODED_TOGETHER) {
             let indices: Vec<usize> = seeds.iter().map(|seed| seed.object.0).collect();
-            patches.par_extend(seeds.par_iter().zip(self.pyramids.pixels(self.recorder, scenes, &indices)?).map(warp));
+            patches.par_extend(
+                seeds.par_iter().zip(self.pyramids.studio.pixels(self.recorder, scenes, &indices)?).map(warp),
+            );
         }
         let (model, request) = (mixture.model(""), Request::features_only(1, 0..1));
         let hit = [Hit::root(mixture.component(index, false), 0, IVec2::ONE, 0)];
@@ -103,7 +106,7 @@ impl WarmStart<'_> {
         for draw in 0..WINDOWS * mixture.templates.len() {
             let (template, scan) = (draw / WINDOWS, rng.usize(..layout.scans.len()));
             let (region, root) = (&layout.regions[layout.scans[scan].roots], mixture.templates[template].root);
-            let corner = [0, 1].map(|axis| rng.i32(region.area.min[axis]..region.area.max[axis]) - root[axis] / 2);
+            let corner = (region.area.random_position(rng) - root / 2).to_array();
             let hit = Hit::root(mixture.component(template, false), region.level.index, corner.into(), scan);
             if objects.iter().all(|object| object.iou(&hit.window(&model)) < 0.3) {
                 hits.insert((index, hit.component, hit.level, corner), hit);

@@ -106,6 +106,24 @@ fn without_an_adapter_the_message_says_how_to_get_one() {
     assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("mesa-vulkan-drivers"));
 }
 
+/// Models and checkpoints are written as this picture is. The limit on a file's size stands for a full disk, and the
+/// signal that it sends is either ignored or kills the run.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_write_that_fails_or_is_killed_leaves_the_earlier_file_and_nothing_else() {
+    let folder = workspace();
+    let earlier = crate::support::write(folder.path(), "out/m.bmp", "earlier");
+    for (trap, status) in [("trap '' XFSZ", Some(1)), (":", None)] {
+        let (script, mut shell) =
+            (format!("{trap}; ulimit -c 0; ulimit -f 64; exec \"$0\" show m.dpm -o out/m.bmp"), Command::new("sh"));
+        shell.args(["-c", &script]).arg(command(folder.path(), "").get_program()).current_dir(folder.path());
+        assert_eq!(shell.output().unwrap().status.code(), status);
+        assert!(
+            fs::read(&earlier).unwrap() == b"earlier" && folder.path().join("out").read_dir().unwrap().count() == 1
+        );
+    }
+}
+
 #[test]
 fn csv_coco_and_voc_hold_the_same_detections() {
     let folder = workspace();

@@ -2,10 +2,12 @@
 
 mod cad;
 mod cli;
-mod data;
 mod dense;
 mod detector;
 mod eval;
+mod images;
+mod labels;
+mod limits;
 mod meshes;
 mod models;
 mod reference;

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 
 use crate::cli::run;
 use crate::support::shapes::{ascii_stl, bracket, lorry, prism, sphere};
-use crate::support::{cases, gpu, shared};
+use crate::support::{cases, gpu, shared, write};
 
 /// An L-shaped polygon in the plane y = 0, or its triangles, in each format.
 const FILES: [(&str, &str); 6] = [
@@ -79,7 +79,7 @@ fn symmetries_are_read_from_the_mesh() {
         (mesh(prism(64)), true, 0.0),
     ] {
         let symmetry = Symmetry::of(&[mesh]);
-        assert_eq!((symmetry.mirror, symmetry.period), (mirror, period));
+        assert_eq!((symmetry.mirror, symmetry.nearly_mirror, symmetry.period), (mirror, mirror, period));
     }
 }
 
@@ -161,9 +161,36 @@ proptest! {
 }
 
 #[test]
-fn a_face_that_circles_endlessly_is_refused() {
+fn a_large_face_is_cut_within_its_rim_unless_it_is_tangled() {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("circling.obj");
-    std::fs::write(&path, format!("v 0 0 0\nv 1 0 0\nv 0 1 0\nf{}\n", " 1 2 3".repeat(500))).unwrap();
-    assert!(dpm3d::data::Mesh::load(path, Default::default()).unwrap_err().to_string().contains("over and over"));
+    let polygon = |turns: u32, radius: fn(u32) -> f32| {
+        let corner = |index: u32| {
+            let (sin, cos) = (std::f32::consts::TAU * (index * turns % 2001) as f32 / 2001.0).sin_cos();
+            format!("v {} 0 {}\n", radius(index) * cos, radius(index) * sin)
+        };
+        let (vertices, face): (String, String) =
+            (0..2001).map(|index| (corner(index), format!(" {}", index + 1))).unzip();
+        Mesh::load(write(folder.path(), "a.obj", format!("{vertices}f{face}")), Axes::default()).unwrap()
+    };
+    let notched = polygon(1, |index| if (900..1100).contains(&index) { 0.1 } else { 1.0 });
+    assert_eq!([13, 27].map(|x| silhouette(&notched, 0.0, 40)[20 * 40 + x]), [false, true]);
+    assert!(polygon(700, |_| 1.0).triangle_count() > 1900);
+}
+
+#[test]
+fn a_glb_with_strides_indices_and_sparse_values_is_read() {
+    let json = r#"{"scenes": [{"nodes": [0]}], "nodes": [{"mesh": 0, "rotation": [0, 0.70710678, 0, 0.70710678]}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1}, {"attributes": {"POSITION": 0}, "mode": 1}]}],
+        "accessors": [{"bufferView": 0, "byteOffset": 4, "componentType": 5126, "count": 3, "sparse": {"count": 1,
+            "indices": {"bufferView": 1, "componentType": 5123}, "values": {"bufferView": 2}}},
+            {"bufferView": 1, "componentType": 5123, "count": 3}],
+        "bufferViews": [{"buffer": 0, "byteLength": 48, "byteStride": 16}, {"buffer": 0, "byteOffset": 60, "byteLength": 6},
+            {"buffer": 0, "byteOffset": 48, "byteLength": 12}], "buffers": [{"byteLength": 66}]}"#;
+    let floats = [9.0f32, 0.0, 0.0, 0.0, 9.0, 4.0, 0.0, 0.0, 9.0, 7.0, 7.0, 7.0, 0.0, 3.0, 0.0];
+    let binary = [bytemuck::bytes_of(&floats), bytemuck::bytes_of(&[2u16, 0, 1])].concat();
+    let chunk = |kind: &[u8], content: &[u8]| [&(content.len() as u32).to_le_bytes(), kind, content].concat();
+    let glb = [b"glTF\x02\0\0\0\0\0\0\0".to_vec(), chunk(b"JSON", json.as_bytes()), chunk(b"BIN\0", &binary)].concat();
+    let folder = tempfile::tempdir().unwrap();
+    let mesh = Mesh::load(write(folder.path(), "a.glb", glb), Axes::default()).unwrap();
+    assert_eq!((mesh.triangle_count(), mesh.extent().map(|side| (5.0 * side).round())), (1, [0.0, 4.0, 3.0]));
 }

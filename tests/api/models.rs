@@ -20,6 +20,18 @@ fn format_version_1_opens_whole() {
     assert_eq!(Model::from_bytes(include_bytes!("../fixtures/format-1.dpm")).unwrap(), fixture());
 }
 
+/// Both files hold generated numbers, in the smallest tables that are valid.
+#[test]
+fn format_version_1_keeps_view_classifiers_and_dense_models() {
+    let files: [&[u8]; 2] =
+        [include_bytes!("../fixtures/format-1-views.dpm"), include_bytes!("../fixtures/format-1-dense.dpm")];
+    let [views, dense] = files.map(|bytes| Model::from_bytes(bytes).unwrap());
+    assert!(views.pooled && views.view_classifier.is_some() && views.components == fixture().components);
+    assert_eq!(dense.dense.as_ref().unwrap().key_views(), [[30.0, 5.0], [60.0, 5.0]]);
+    // Nothing was dropped if all of it is written again.
+    assert!([views, dense].iter().zip(files).all(|(model, bytes)| model.to_bytes().unwrap() == bytes));
+}
+
 #[test]
 fn a_model_that_cannot_be_saved_leaves_the_old_file() {
     let folder = tempfile::tempdir().unwrap();

@@ -110,6 +110,33 @@ fn a_killed_run_resumes_to_the_same_model_unless_its_settings_changed() {
 }
 
 #[test]
+fn training_overwrites_only_a_model() {
+    let (folder, _) = arrows(4, 8);
+    std::fs::write(folder.path().join("notes.txt"), "mine").unwrap();
+    for output in ["labels.csv", "0.png", "notes.txt"] {
+        let (status, _, errors) = run(folder.path(), &format!("train labels.csv --class arrow -o {output}"));
+        assert!(status == 2 && errors.contains("would overwrite"), "{errors}");
+    }
+}
+
+#[test]
+fn with_many_azimuths_a_second_look_tells_the_view_and_sorts_the_other_objects() {
+    let (_folder, mut dataset) = arrows(6, 440);
+    dataset.images.iter_mut().skip(408).flat_map(|image| &mut image.objects).for_each(|object| object.azimuth = None);
+    // Four components are too few to tell an azimuth well by themselves.
+    let (mut settings, mut notes) = (settings(Method::HingeVp), String::new());
+    (settings.views, settings.parts) = (Some(4), Some(0));
+    let model = train(&gpu(), &dataset, &settings, |event| notes += &format!("{event:?}")).unwrap();
+    assert!(notes.contains("24 objects without an azimuth were sorted"), "{notes}");
+    let mut plain = Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
+    assert!(plain == model && plain.view_classifier.take().is_some());
+    let [with, without] = [model, plain].map(score);
+    assert_eq!(with.ap, without.ap);
+    let [with, without] = [with, without].map(|scores| scores.viewpoint.unwrap().median_error);
+    assert!(with < 0.8 * without, "{with} against {without}");
+}
+
+#[test]
 fn holding_out_keeps_an_objects_images_together() {
     let (_folder, mut dataset) = arrows(5, 16);
     for (index, image) in dataset.images.iter_mut().enumerate() {

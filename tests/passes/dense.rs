@@ -8,16 +8,17 @@ use super::{sheets, tunings};
 use crate::data::{Clip, read_image};
 use crate::dense::generative::{Observation, Parts};
 use crate::dense::voting::{self, Voting};
+use crate::dense::walk::Walk;
 use crate::dense::walk::flow::{Attempt, GreyPyramid};
 use crate::dense::walk::tracks::Tracks;
-use crate::dense::walk::{Walk, quantile};
 use crate::dense::warp::{Control, warp};
 use crate::dense::{Reader, codebook, em, forest, linkage};
 use crate::features::Request;
+use crate::geometry::quantile;
 use crate::geometry::{BoundingBox, Camera, ViewMesh, azimuth_distance, degrees_between, view_direction};
 use crate::gpu::Recorder;
-use crate::model::DenseModel;
-use crate::model::dense::{LEAVES, TREES, Table};
+use crate::model::dense::{LEAVES, TREES};
+use crate::model::{DenseModel, Table};
 use crate::train::{Settings, dense::start};
 
 /// A third of a turn around the crate: its frames, its walk, and a model that has learnt no appearance yet.

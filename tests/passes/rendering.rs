@@ -62,7 +62,7 @@ proptest! {
             let places: Vec<Vec3> = (0..10).map(|_| (Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5) * mesh.extent).collect();
             let parts = places.iter().map(|&place| (place, truths[index].project(place))).collect();
             let bounding_box: BoundingBox = truths[index].bounds(mesh.outline.iter().copied());
-            Sighting { image_size: Vec2::new(640.0, 480.0), bounding_box, azimuth, elevation, parts, part_size: 40.0 }
+            Sighting { image_size: Vec2::new(640.0, 480.0), bounding_box, azimuth, azimuth_spread: 6.0, elevation, parts, part_size: 40.0 }
         });
         let cameras = fit_pose(&mesh.outline.iter().map(Vec3::to_array).collect::<Vec<_>>(), &sightings).cameras;
         for ([a, b], tolerance) in [(truths, 0.05), ([cameras[0], cameras[1]], 10.0)] {

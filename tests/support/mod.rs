@@ -3,11 +3,12 @@
 #![allow(dead_code, reason = "each test binary uses a part of this")]
 
 pub mod arrows;
+pub mod mat;
 pub mod oracle;
 pub mod shapes;
 pub mod walk;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use dpm3d::image::{Rgb, RgbImage};
@@ -24,6 +25,14 @@ pub fn gpu() -> Gpu {
 /// A path in the reference folder, for tests that are marked `#[ignore]`.
 pub fn shared(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("DPM3D_DATA").expect("DPM3D_DATA names the reference folder")).join(path)
+}
+
+/// Writes a file, and the folders above it.
+pub fn write(folder: &Path, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+    let path = folder.join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, content).unwrap();
+    path
 }
 
 /// The same few cases on every run.

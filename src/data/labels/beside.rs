@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{kitti, pascal3d, read_each, voc, yolo};
-use crate::data::image_list::{files_in, has_extension};
-use crate::data::{LabelledImage, Object, image_size, images_in};
+use super::{kitti, pascal3d, placed, read_each, voc, yolo};
+use crate::data::image_list::{IMAGE_EXTENSIONS, files_in, has_extension};
+use crate::data::{LabelledImage, Object, image_size};
 use crate::{Error, Result, files};
 
 /// Labels lie beside their images, or in a parallel folder with the second name.
@@ -27,9 +27,12 @@ pub(super) fn read(folder: &Path, split: &str) -> Result<Vec<LabelledImage>> {
         let names = inner.iter().map(|name| name.to_string_lossy()).enumerate();
         names.map(|(depth, name)| if depth == last { name.into_owned() } else { name.to_lowercase() }).collect()
     };
+    let all = files_in(folder, &[IMAGE_EXTENSIONS, &EXTENSIONS, yolo::NAME_EXTENSIONS].concat())?;
+    let with_extensions =
+        |wanted: &[&str]| -> Vec<PathBuf> { all.iter().filter(|path| has_extension(path, wanted)).cloned().collect() };
     let mut labels: HashMap<Vec<String>, PathBuf> = HashMap::new();
     for extension in EXTENSIONS.iter().rev() {
-        labels.extend(files_in(folder, &[extension])?.into_iter().map(|path| (parts(&path), path)));
+        labels.extend(with_extensions(&[extension]).into_iter().map(|path| (parts(&path), path)));
     }
     // In YOLO's layout, an image without a file has no objects. Elsewhere, nobody may have looked at it yet.
     let yolo_folders: HashSet<&[String]> =
@@ -43,7 +46,8 @@ pub(super) fn read(folder: &Path, split: &str) -> Result<Vec<LabelledImage>> {
         (found.is_some() || keys.iter().any(|key| yolo_folders.contains(&key[..key.len() - 1])))
             .then_some((found, image))
     };
-    let mut pairs: Vec<(Option<&PathBuf>, PathBuf)> = images_in(folder)?.into_iter().filter_map(pair).collect();
+    let mut pairs: Vec<(Option<&PathBuf>, PathBuf)> =
+        with_extensions(IMAGE_EXTENSIONS).into_iter().filter_map(pair).collect();
 
     let is_in =
         |image: &Path, names: &[&str]| parts(image).iter().rev().skip(1).any(|name| names.contains(&name.as_str()));
@@ -62,14 +66,14 @@ pub(super) fn read(folder: &Path, split: &str) -> Result<Vec<LabelledImage>> {
     pairs.retain(|(_, image)| !is_repeated(image) || seen.insert(image.file_name().map(ToOwned::to_owned)));
 
     let has_text = pairs.iter().any(|(labels, _)| labels.is_some_and(|path| has_extension(path, &["txt"])));
-    let names = if has_text { yolo::class_names(folder)? } else { None };
+    let names = if has_text { yolo::class_names(with_extensions(yolo::NAME_EXTENSIONS))? } else { None };
     let mut images = read_each(pairs, |(labels, image)| match labels {
         None => Ok(LabelledImage::new(image, Vec::new())),
         Some(path) if has_extension(path, &["xml"]) => voc::read_file(path, image),
         Some(path) if has_extension(path, &["mat"]) => pascal3d::read_file(path, image),
         Some(path) => read_lines(path, image, names.as_ref()),
     })?;
-    kitti::spread_unlabelled_regions(&mut images);
+    kitti::spread_unlabelled_regions(&mut images)?;
     Ok(images)
 }
 
@@ -85,7 +89,7 @@ fn read_lines(path: &Path, image: PathBuf, names: Option<&yolo::Names>) -> Resul
         } else {
             kitti::object(&words)
         };
-        objects.push(object.map_err(|reason| Error::content(path, format!("line {number}: {reason}")))?);
+        objects.push(placed(object, path, "line", number)?);
     }
     Ok(LabelledImage::new(image, objects))
 }

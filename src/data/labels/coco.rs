@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{check_elevation, parse_flag, placed};
 use crate::data::{LabelledImage, Object};
 use crate::geometry::{BoundingBox, wrap_azimuth};
 use crate::{Error, Result, files};
@@ -13,8 +14,7 @@ use crate::{Error, Result, files};
 #[derive(Deserialize)]
 struct File {
     images: Vec<Image>,
-    #[serde(default)]
-    annotations: Vec<Annotation>,
+    annotations: Option<Vec<Annotation>>,
     categories: Vec<Category>,
 }
 
@@ -41,6 +41,21 @@ struct Annotation {
 struct Category {
     id: Value,
     name: String,
+}
+
+impl Annotation {
+    fn object(&self, class: &str) -> Result<Object, String> {
+        let [x, y, width, height] = self.bbox;
+        if [x + width, y + height].into_iter().chain(self.azimuth).any(|number| !number.is_finite()) {
+            return Err("a number is too large".into());
+        }
+        Ok(Object {
+            azimuth: self.azimuth.map(wrap_azimuth),
+            elevation: check_elevation(self.elevation)?,
+            difficult: parse_flag("iscrowd", self.iscrowd.to_string().trim_matches('"'))?,
+            ..Object::new(class, BoundingBox::new(x, y, x + width, y + height))
+        })
+    }
 }
 
 impl File {
@@ -91,18 +106,14 @@ pub(super) fn read(path: &Path) -> Result<Vec<LabelledImage>> {
         objects: Vec::new(),
     };
     let mut images: Vec<LabelledImage> = file.images.iter().map(labelled).collect();
-    for (number, annotation) in (1..).zip(&file.annotations) {
+    // A list of images alone, as for a test server, must not be learnt as background.
+    let annotations = file.annotations.as_ref().ok_or_else(|| Error::content(path, "it has no \"annotations\""))?;
+    for (number, annotation) in (1..).zip(annotations) {
         let unknown =
             |what: &str, id: &Value| Error::content(path, format!("annotation {number}: no {what} has id {id}"));
         let class = classes.get(&annotation.category_id).ok_or_else(|| unknown("category", &annotation.category_id))?;
         let index = indices.get(&annotation.image_id).ok_or_else(|| unknown("image", &annotation.image_id))?;
-        let [x, y, width, height] = annotation.bbox;
-        images[*index].objects.push(Object {
-            azimuth: annotation.azimuth.map(wrap_azimuth),
-            elevation: annotation.elevation,
-            difficult: annotation.iscrowd == 1 || annotation.iscrowd == true,
-            ..Object::new(class, BoundingBox::new(x, y, x + width, y + height))
-        });
+        images[*index].objects.push(placed(annotation.object(class), path, "annotation", number)?);
     }
     Ok(images)
 }

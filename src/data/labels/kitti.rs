@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::parse_number;
+use crate::Error;
 use crate::data::{LabelledImage, Object};
 use crate::geometry::{BoundingBox, wrap_azimuth};
 
 const FIELDS: [&str; 7] = ["truncated", "occluded", "alpha", "left", "top", "right", "bottom"];
 const UNLABELLED: &str = "DontCare";
+const MAX_SPREAD: u64 = 10_000_000;
 
 pub(super) fn object(words: &[&str]) -> Result<Object, String> {
     if !(15..=16).contains(&words.len()) {
@@ -35,9 +37,11 @@ pub(super) fn object(words: &[&str]) -> Result<Object, String> {
 }
 
 /// A `DontCare` region may hold any class, so it becomes a difficult object of each.
-pub(super) fn spread_unlabelled_regions(images: &mut [LabelledImage]) {
+pub(super) fn spread_unlabelled_regions(images: &mut [LabelledImage]) -> crate::Result<()> {
     let names = images.iter().flat_map(|image| &image.objects).map(|object| &object.class);
     let classes: BTreeSet<String> = names.filter(|class| *class != UNLABELLED).cloned().collect();
+    let regions = images.iter().flat_map(|image| &image.objects).filter(|object| object.class == UNLABELLED).count();
+    Error::check_limit("DontCare regions times classes", regions as u64 * classes.len() as u64, MAX_SPREAD)?;
     for image in images {
         let regions: Vec<Object> = image.objects.extract_if(.., |object| object.class == UNLABELLED).collect();
         let pairs = regions.iter().flat_map(|region| classes.iter().map(move |class| (region, class)));
@@ -45,4 +49,5 @@ pub(super) fn spread_unlabelled_regions(images: &mut [LabelledImage]) {
             .objects
             .extend(pairs.map(|(region, class)| Object { difficult: true, ..Object::new(class, region.bounding_box) }));
     }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use csv::StringRecord;
 
-use super::{parse_flag, parse_number};
+use super::{check_elevation, parse_flag, parse_number, placed};
 use crate::data::{Dataset, LabelledImage, Object};
 use crate::geometry::{BoundingBox, wrap_azimuth};
 use crate::{Error, Result, files};
@@ -15,11 +15,6 @@ const OPTIONAL: [&str; 5] = ["azimuth", "elevation", "object", "difficult", "tru
 /// Rows in which the header is looked for, since a title may stand above it.
 const HEADER_SEARCH: usize = 20;
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
-
-pub(super) fn read(path: &Path) -> Result<Vec<LabelledImage>> {
-    parse(&files::read_text(path)?, path.parent().unwrap_or(Path::new("")))
-        .map_err(|reason| Error::content(path, reason))
-}
 
 /// Text that a spreadsheet would run as a formula, with an apostrophe before it.
 pub fn spreadsheet_text(text: &str) -> String {
@@ -60,7 +55,8 @@ fn cells(object: &Object) -> Vec<String> {
     [spreadsheet_text(&object.class)].into_iter().chain(numbers).chain([instance]).chain(flags).collect()
 }
 
-fn parse(text: &str, folder: &Path) -> Result<Vec<LabelledImage>, String> {
+pub(super) fn read(file: &Path) -> Result<Vec<LabelledImage>> {
+    let (text, folder) = (files::read_text(file)?, file.parent().unwrap_or(Path::new("")));
     let table = [b',', b';', b'\t'].into_iter().find_map(|delimiter| {
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
@@ -70,22 +66,22 @@ fn parse(text: &str, folder: &Path) -> Result<Vec<LabelledImage>, String> {
         let header = rows.by_ref().take(HEADER_SEARCH).flatten().map(names).find(is_header)?;
         Some((header, rows, delimiter))
     });
-    let (header, rows, delimiter) =
-        table.ok_or_else(|| format!("there is no header with the columns {}", REQUIRED.join(",")))?;
+    let (header, rows, delimiter) = table
+        .ok_or_else(|| Error::content(file, format!("there is no header with the columns {}", REQUIRED.join(","))))?;
     if let Some(twice) = REQUIRED.iter().chain(&OPTIONAL).find(|c| header.iter().filter(|name| name == *c).count() > 1)
     {
-        return Err(format!("the header has two columns named {twice}"));
+        return Err(Error::content(file, format!("the header has two columns named {twice}")));
     }
 
     let (mut images, mut indices) = (Vec::<LabelledImage>::new(), HashMap::new());
     for record in rows {
-        let record = record.map_err(|error| error.to_string())?;
+        let record = record.map_err(|error| Error::content(file, error))?;
         if record.iter().all(str::is_empty) {
             continue;
         }
         let row = Row { header: &header, record: &record, commas_are_decimal: delimiter == b';' };
         let line = record.position().map_or(0, csv::Position::line);
-        let object = row.object().map_err(|reason| format!("line {line}: {reason}"))?;
+        let object = row.object().transpose().map(|object| placed(object, file, "line", line as usize)).transpose()?;
         let path = folder.join(row.cell("image").replace('\\', "/"));
         let index = *indices.entry(path.clone()).or_insert_with(|| {
             images.push(LabelledImage::new(path, Vec::new()));
@@ -132,13 +128,9 @@ impl Row<'_> {
             return Err(format!("{column} is empty"));
         }
         let edge = |column| self.number(column).map(Option::unwrap_or_default);
-        let elevation = self.number("elevation")?;
-        if let Some(elevation) = elevation.filter(|elevation| elevation.abs() > 90.0) {
-            return Err(format!("elevation is {elevation}, outside -90 to 90"));
-        }
         Ok(Some(Object {
             azimuth: self.number("azimuth")?.map(wrap_azimuth),
-            elevation,
+            elevation: check_elevation(self.number("elevation")?)?,
             instance: Some(self.cell("object").to_owned()).filter(|name| !name.is_empty()),
             difficult: parse_flag("difficult", self.cell("difficult"))?,
             truncated: parse_flag("truncated", self.cell("truncated"))?,

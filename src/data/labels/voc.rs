@@ -4,12 +4,10 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use roxmltree::Node;
-
-use super::{parse_flag, parse_number, read_each};
+use super::xml::Element;
+use super::{one_based, parse_flag, parse_number, placed, read_each};
 use crate::data::image_list::files_in;
 use crate::data::{LabelledImage, Object, ViewRange, images_in};
-use crate::geometry::BoundingBox;
 use crate::{Error, Result, files};
 
 /// `Annotations`, `JPEGImages` and, if there are splits, `ImageSets/Main`.
@@ -52,36 +50,28 @@ fn read_split(folder: &Path, split: &str) -> Result<Vec<OsString>> {
     Ok(lines.map(name).collect())
 }
 
-pub(super) fn read_file(labels: &Path, image: PathBuf) -> Result<LabelledImage> {
-    parse(&files::read_text(labels)?, image).map_err(|reason| Error::content(labels, reason))
-}
-
-fn parse(xml: &str, path: PathBuf) -> Result<LabelledImage, String> {
-    let document = roxmltree::Document::parse(xml.trim_start()).map_err(|error| error.to_string())?;
-    let root = document.root_element();
-    if !root.has_tag_name("annotation") {
-        return Err("not a VOC label file: it has no <annotation>".into());
+pub(super) fn read_file(labels: &Path, path: PathBuf) -> Result<LabelledImage> {
+    let root = Element::parse(&files::read_text(labels)?).map_err(|reason| Error::content(labels, reason))?;
+    if !root.name.eq_ignore_ascii_case("annotation") {
+        return Err(Error::content(labels, "not a VOC label file: it has no <annotation>"));
     }
     let side =
-        |name| parse_number(name, text(child(root, "size")?, name)).ok().map(|side| side as u32).filter(|&s| s > 0);
-    let objects = root.children().filter(|node| node.has_tag_name("object")).map(|node| {
-        object(node).map_err(|reason| format!("line {}: {reason}", document.text_pos_at(node.range().start).row))
-    });
+        |name| parse_number(name, root.child("size")?.text_of(name)).ok().map(|side| side as u32).filter(|&s| s > 0);
+    let objects = root.children.iter().filter(|node| node.name.eq_ignore_ascii_case("object"));
+    let objects = objects.map(|node| placed(object(node), labels, "line", node.line));
     let size = side("width").zip(side("height")).map(Into::into);
-    Ok(LabelledImage { path, size, objects: objects.collect::<Result<_, _>>()? })
+    Ok(LabelledImage { path, size, objects: objects.collect::<Result<_>>()? })
 }
 
-fn object(node: Node) -> Result<Object, String> {
-    let corners = child(node, "bndbox").ok_or("the object has no <bndbox>")?;
-    let edge = |name| parse_number(name, text(corners, name));
-    let class = Some(text(node, "name")).filter(|name| !name.is_empty()).ok_or("the object has no <name>")?;
-    let mut object = Object::new(class, BoundingBox::new(edge("xmin")?, edge("ymin")?, edge("xmax")?, edge("ymax")?));
-    object.bounding_box.x1 -= 1.0;
-    object.bounding_box.y1 -= 1.0;
-    object.difficult = parse_flag("difficult", text(node, "difficult"))?;
-    object.truncated = parse_flag("truncated", text(node, "truncated"))?;
+fn object(node: &Element) -> Result<Object, String> {
+    let corners = node.child("bndbox").ok_or("the object has no <bndbox>")?;
+    let edge = |name| parse_number(name, corners.text_of(name));
+    let class = Some(node.text_of("name")).filter(|name| !name.is_empty()).ok_or("the object has no <name>")?;
+    let mut object = one_based(class, [edge("xmin")?, edge("ymin")?, edge("xmax")?, edge("ymax")?]);
+    object.difficult = parse_flag("difficult", node.text_of("difficult"))?;
+    object.truncated = parse_flag("truncated", node.text_of("truncated"))?;
     // VOC's Left and Right include most three-quarter views.
-    object.view_range = match text(node, "pose").to_lowercase().as_str() {
+    object.view_range = match node.text_of("pose").to_lowercase().as_str() {
         "frontal" => Some(ViewRange { centre: 0.0, tolerance: 22.5 }),
         "left" => Some(ViewRange { centre: 90.0, tolerance: 67.5 }),
         "rear" => Some(ViewRange { centre: 180.0, tolerance: 22.5 }),
@@ -89,12 +79,4 @@ fn object(node: Node) -> Result<Object, String> {
         _ => None,
     };
     Ok(object)
-}
-
-fn child<'a>(node: Node<'a, 'a>, name: &str) -> Option<Node<'a, 'a>> {
-    node.children().find(|child| child.has_tag_name(name))
-}
-
-fn text<'a>(node: Node<'a, 'a>, name: &str) -> &'a str {
-    child(node, name).and_then(|child| child.text()).unwrap_or_default().trim()
 }

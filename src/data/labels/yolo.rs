@@ -1,26 +1,30 @@
 //! YOLO's text labels: a class number, and a box or an outline in shares of the image's size.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 use glam::{UVec2, Vec2};
+use yaml_rust2::scanner::{Scanner, TokenType};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use super::parse_number;
 use crate::data::Object;
-use crate::data::image_list::{files_in, has_extension};
+use crate::data::image_list::has_extension;
 use crate::geometry::BoundingBox;
 use crate::{Error, Result, files};
 
 /// Boxes may reach past the image, but larger numbers are pixels.
 const MAX_SHARE: f32 = 2.0;
+/// The flag that follows a key point's coordinates.
+const VISIBLE_KEY_POINT: f32 = 2.0;
 const MAX_YAML_BYTES: usize = 1 << 20;
+const MAX_YAML_DEPTH: i32 = 64;
+pub(super) const NAME_EXTENSIONS: &[&str] = &["yaml", "yml", "names", "txt"];
 
 pub(super) type Names = BTreeMap<usize, String>;
 
 /// From the `names` of a YAML file, a `classes.txt` or a `.names` file, the nearest to the folder's top.
-pub(super) fn class_names(folder: &Path) -> Result<Option<Names>> {
-    let mut paths = files_in(folder, &["yaml", "yml", "names", "txt"])?;
+pub(super) fn class_names(mut paths: Vec<PathBuf>) -> Result<Option<Names>> {
     paths.retain(|path| !has_extension(path, &["txt"]) || path.ends_with("classes.txt"));
     paths.sort_by_key(|path| path.iter().count());
     for path in &paths {
@@ -38,10 +42,24 @@ fn yaml_names(text: &str) -> Result<Option<Names>, String> {
     if !text.lines().any(|line| line.starts_with("names")) {
         return Ok(None);
     }
-    // Aliases can make a small file unfold without bound.
-    let is_alias = |token: yaml_rust2::scanner::Token| matches!(token.1, yaml_rust2::scanner::TokenType::Alias(_));
-    if text.len() > MAX_YAML_BYTES || yaml_rust2::scanner::Scanner::new(text.chars()).any(is_alias) {
-        return Err("YAML with aliases, or of more than 1 MiB, is not read".into());
+    if text.len() > MAX_YAML_BYTES {
+        return Err("YAML of more than 1 MiB is not read".into());
+    }
+    let mut depth = 0;
+    for token in Scanner::new(text.chars()) {
+        depth += match token.1 {
+            // They can make a small file unfold without bound.
+            TokenType::Alias(_) => return Err("YAML with aliases is not read".into()),
+            TokenType::BlockMappingStart
+            | TokenType::BlockSequenceStart
+            | TokenType::FlowMappingStart
+            | TokenType::FlowSequenceStart => 1,
+            TokenType::BlockEnd | TokenType::FlowMappingEnd | TokenType::FlowSequenceEnd => -1,
+            _ => 0,
+        };
+        if depth > MAX_YAML_DEPTH {
+            return Err(format!("the YAML nests deeper than the limit of {MAX_YAML_DEPTH}"));
+        }
     }
     let documents = YamlLoader::load_from_str(text).map_err(|error| error.to_string())?;
     let name = |value: &Yaml| value.as_str().map(String::from).or(value.as_i64().map(|number| number.to_string()));
@@ -70,11 +88,8 @@ pub(super) fn object(words: &[&str], names: Option<&Names>, image_size: [u32; 2]
         [x, y, width, height] | [x, y, width, height, _] => {
             BoundingBox::around(Vec2::new(x, y), Vec2::new(width, height))
         }
-        [_, _, _, _, _, _, ..] if numbers.len() % 2 == 0 && numbers.iter().all(|&number| number < MAX_SHARE) => {
-            let points = numbers.chunks(2).map(Vec2::from_slice);
-            let (low, high) =
-                points.fold((Vec2::MAX, Vec2::MIN), |(low, high), point| (low.min(point), high.max(point)));
-            BoundingBox::new(low.x, low.y, high.x, high.y)
+        [_, _, _, _, _, _, ..] if numbers.len() % 2 == 0 && !numbers.contains(&VISIBLE_KEY_POINT) => {
+            BoundingBox::enclosing(numbers.chunks(2).map(Vec2::from_slice))
         }
         _ => return Err("a YOLO line has a class, and then a box or an outline; key points are not read".into()),
     };

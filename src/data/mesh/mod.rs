@@ -1,10 +1,12 @@
 //! Triangle meshes in the object frame: +Z up, front towards -Y, origin at the centre of the box, diagonal 1.
 
 mod axes;
+mod faces;
 mod formats;
-mod gltf_scene;
+mod gltf;
 mod off;
 mod pieces;
+mod ply;
 mod symmetry;
 
 use std::collections::HashSet;
@@ -53,7 +55,7 @@ impl Mesh {
     }
 
     fn new(mut triangles: Vec<[Vec3; 3]>, mut numbers: Vec<[usize; 3]>) -> Result<Self> {
-        Error::check_limit("triangles in a mesh", triangles.len() as u64, MAX_TRIANGLES as u64)?;
+        faces::check_counts(0, triangles.len() as u64)?;
         let mut has_area = triangles.iter().map(|triangle| pieces::area(triangle).is_normal());
         numbers.retain(|_| has_area.next() == Some(true));
         triangles.retain(|triangle| pieces::area(triangle).is_normal());

@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::formats::{Parsed, Triangles, add_face};
+use super::faces::{Parsed, Triangles, check_counts};
 
 pub(super) fn parse(text: &str) -> Parsed<Triangles> {
     let stripped = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
@@ -15,13 +15,14 @@ pub(super) fn parse(text: &str) -> Parsed<Triangles> {
         rest => (rest, number),
     };
     let [vertex_count, face_count]: [usize; 2] = leading(counts)?;
+    check_counts(vertex_count as u64, face_count as u64)?;
 
     let vertices = (0..vertex_count).map(|_| Ok(Vec3::from_array(leading(next()?)?))).collect::<Parsed<Vec<Vec3>>>()?;
     let mut triangles = Triangles::default();
     for _ in 0..face_count {
         let line = next()?;
         let [corners]: [usize; 1] = leading(line)?;
-        add_face(&mut triangles, &vertices, numbers(line, corners.saturating_add(1))?.into_iter().skip(1))?;
+        triangles.add_face(&vertices, &numbers(line, corners.saturating_add(1))?[1..])?;
     }
     Ok(triangles)
 }

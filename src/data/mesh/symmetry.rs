@@ -12,6 +12,7 @@ const SAMPLES: usize = 60_000;
 const STEPS: i32 = 96;
 /// The share of the surface that must land on itself.
 const MATCHING_SHARE: f32 = 0.96;
+const NEAR_SHARE: f32 = 0.85;
 /// The highest order of rotation that is told apart from round.
 const HIGHEST_ORDER: u32 = 12;
 /// Meshes of a class that are looked at.
@@ -23,6 +24,8 @@ const MOST_MESHES: usize = 15;
 pub struct Symmetry {
     /// Its left is the mirror image of its right.
     pub mirror: bool,
+    /// That holds at least for most of its surface, as for a bicycle with its chain on one side.
+    pub nearly_mirror: bool,
     /// Turning it about the vertical by this many degrees changes nothing: 360 for most shapes, and 0 for round ones.
     pub period: f32,
 }
@@ -31,21 +34,24 @@ impl Symmetry {
     /// The symmetries that most of the meshes have.
     pub fn of(meshes: &[Mesh]) -> Self {
         let surfaces: Vec<Surface> = meshes.par_iter().take(MOST_MESHES).map(Surface::new).collect();
-        let holds = |motion: &dyn Fn(Vec3) -> Vec3| {
-            2 * surfaces.iter().filter(|surface| surface.matching_share(motion) >= MATCHING_SHARE).count()
-                > surfaces.len()
+        let holds = |least_share: f32, motion: &dyn Fn(Vec3) -> Vec3| {
+            2 * surfaces.iter().filter(|surface| surface.matching_share(motion) >= least_share).count() > surfaces.len()
         };
         // Every multiple must hold, since a small turn moves little.
         let has_order = |order: u32| {
             (1..=order / 2).all(|step| {
-                holds(&|point| Quat::from_rotation_z(std::f32::consts::TAU * step as f32 / order as f32) * point)
+                holds(MATCHING_SHARE, &|point| {
+                    Quat::from_rotation_z(std::f32::consts::TAU * step as f32 / order as f32) * point
+                })
             })
         };
         let period = match (2..=HIGHEST_ORDER + 1).rev().find(|&order| has_order(order)) {
             Some(order) if order > HIGHEST_ORDER => 0.0,
             order => 360.0 / order.unwrap_or(1) as f32,
         };
-        Self { mirror: holds(&|point| point * Vec3::new(-1.0, 1.0, 1.0)), period }
+        let [mirror, nearly_mirror] =
+            [MATCHING_SHARE, NEAR_SHARE].map(|share| holds(share, &|point| point.with_x(-point.x)));
+        Self { mirror, nearly_mirror, period }
     }
 }
 

@@ -4,11 +4,11 @@ use glam::{DMat3, DVec3, UVec2};
 
 use super::bundle::{Bundle, Freedom, Pose};
 use super::link::Frame;
-use super::quantile;
 use super::tracks::{FEWEST_LINKS, Track, Tracks};
 use crate::Result;
 use crate::data::Clip;
 use crate::dense::Reader;
+use crate::geometry::quantile;
 
 /// Frames that are solved together at the start, and those that move when one is added.
 const FIRST_FRAMES: usize = 6;
@@ -69,17 +69,16 @@ fn adjust_all(bundle: &mut Bundle, tracks: &[Track], tolerances: &[f64]) -> f64 
     losses.fold(0.0, |_, freedom| bundle.adjust(tracks, &freedom))
 }
 
-/// The camera after a turn of `degrees` about the upright line at `depth` before it.
-fn orbited(pose: Pose, degrees: f64, depth: f64) -> Pose {
-    let rotation = DMat3::from_rotation_y(degrees.to_radians()) * pose.rotation;
-    Pose { rotation, centre: pose.centre + (pose.rotation.row(2) - rotation.row(2)) * depth }
+/// The first camera after a turn of `degrees` about the upright line at depth 1 before it.
+fn orbited(degrees: f64) -> Pose {
+    let rotation = DMat3::from_rotation_y(degrees.to_radians());
+    Pose { rotation, centre: DVec3::Z - rotation.row(2) }
 }
 
 /// A turn to the left looks much like one to the right with the depths reversed, so both are tried, with two lenses.
 fn start(tracks: &[Track], frames: usize, size: glam::DVec2) -> Bundle {
-    let origin = Pose { rotation: DMat3::IDENTITY, centre: DVec3::ZERO };
     let tries = [(-6.0, 1.0), (6.0, 1.0), (-12.0, 3.0), (12.0, 3.0)].map(|(degrees, lens)| {
-        let poses = (0..frames).map(|frame| orbited(origin, degrees * frame as f64, 1.0)).collect();
+        let poses = (0..frames).map(|frame| orbited(degrees * frame as f64)).collect();
         let inverse_depths = vec![1.0; tracks.len()];
         let mut bundle = Bundle { poses, focal: lens * size.max_element(), principal: size / 2.0, inverse_depths };
         bundle.adjust(tracks, &Freedom { poses: 1..frames, focal: false, tolerance: ROUGH, steps: 15 });

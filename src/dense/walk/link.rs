@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::flow::{Attempt, BORDER, GreyPyramid};
 use crate::Result;
 use crate::dense::{CellGrid, Reader};
-use crate::geometry::{BoundingBox, Correspondence, Epipolar};
+use crate::geometry::{BoundingBox, Correspondence, Epipolar, quantile};
 
 /// A descriptor is 4x4 samples of 18 orientations, this many pixels apart.
 const SAMPLE_SPACING: f32 = 6.0;
@@ -88,7 +88,7 @@ impl Frame {
         // One attempt trusts the nearest guide, and the other the neighbourhood.
         let attempts = points.par_iter().flat_map_iter(|&start| {
             let flows: Vec<Vec2> = nearest(start, &guides).map(|[from, to]| to - from).collect();
-            let usual = [0, 1].map(|axis| super::quantile(flows.iter().map(|flow| flow[axis]), 0.5));
+            let usual = [0, 1].map(|axis| quantile(flows.iter().map(|flow| flow[axis]), 0.5));
             [(flows.first().copied().unwrap_or_default(), 1), (usual.into(), 2)].map(|(flow, coarsest)| Attempt {
                 start,
                 end: start + flow,
@@ -108,7 +108,7 @@ impl Frame {
         // An object that turns before a fixed camera is not rigid with its backdrop.
         let motion = |[start, end]: &Correspondence| start.distance(*end);
         let on_object = pairs.iter().flatten().filter(|[start, _]| object.contains(*start));
-        if super::quantile(on_object.map(motion), 0.8) > 2.0 * STILL {
+        if quantile(on_object.map(motion), 0.8) > 2.0 * STILL {
             pairs.iter_mut().for_each(|pair| *pair = pair.filter(|pair| motion(pair) >= STILL));
         }
         let followed: Vec<Correspondence> = pairs.iter().flatten().copied().collect();

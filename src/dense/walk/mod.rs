@@ -86,10 +86,3 @@ impl Walk {
         Ok(Self { stops, points: found.points, shape, broke: tracks.broke })
     }
 }
-
-/// The value that `share` of the values lie below, or 0 if there are none.
-pub(crate) fn quantile(values: impl Iterator<Item = f32>, share: f32) -> f32 {
-    let mut values: Vec<f32> = values.collect();
-    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
-    *values.select_nth_unstable_by((share * last as f32).round() as usize, f32::total_cmp).1
-}

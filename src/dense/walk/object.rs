@@ -3,10 +3,10 @@
 use glam::{Mat3, Vec3, Vec3Swizzles};
 use rayon::prelude::*;
 
+use super::Sighted;
 use super::bundle::Bundle;
 use super::tracks::Track;
-use super::{Sighted, quantile};
-use crate::geometry::{BoundingBox, Camera, view_angles};
+use crate::geometry::{BoundingBox, Camera, quantile, view_angles};
 
 /// A point is trusted if its cameras lie this many degrees apart, and it reprojects within this many pixels.
 const LEAST_PARALLAX: f32 = 6.0;

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use glam::Vec2;
 
 use super::link::Frame;
-use super::quantile;
 use crate::Result;
 use crate::data::Clip;
 use crate::dense::Reader;
+use crate::geometry::quantile;
 
 /// Two frames are linked by at least this many points.
 pub(super) const FEWEST_LINKS: usize = 20;

@@ -19,7 +19,7 @@ const BACKDROPS: usize = 60;
 
 /// The scenes to search for false alarms, at a useful size.
 pub(super) fn backgrounds(scenes: &[Scene], rng: &mut Rng) -> Vec<Scene> {
-    let mut photos: Vec<Scene> = scenes.iter().filter(|scene| !scene.is_tight() && !scene.is_crop()).cloned().collect();
+    let mut photos: Vec<Scene> = scenes.iter().filter(|scene| !scene.is_tight()).cloned().collect();
     photos.iter_mut().for_each(|scene| scene.fit(1.0, 1.0));
     photos.retain(|scene| scene.size().min_element() >= 64);
     rng.shuffle(&mut photos);

@@ -8,8 +8,8 @@ use super::instances::Instance;
 use crate::dense::CellGrid;
 use crate::dense::forest::{Tree, Window, window};
 use crate::dense::generative::{Observation, Parts};
-use crate::model::DenseModel;
-use crate::model::dense::{LEAVES, TREES, Table};
+use crate::model::dense::{LEAVES, TREES};
+use crate::model::{DenseModel, Table};
 
 /// Windows from the backgrounds, and from elsewhere on the objects.
 const OTHERS: [usize; 2] = [9000, 3000];
@@ -31,12 +31,9 @@ pub(super) fn train(
         parts.locate(observation).into_iter().map(|(part, place)| (part, cell(place).floor().as_ivec2())).collect()
     });
     let places: Vec<Vec<(usize, IVec2)>> = places.collect();
-    let anywhere = |grid: &CellGrid, rng: &mut Rng| {
-        IVec2::from([0, 1].map(|axis| rng.i32(grid.area.min[axis]..grid.area.max[axis])))
-    };
     let background = |index: usize| {
         let grid = &backgrounds[index % backgrounds.len()];
-        window(grid, anywhere(grid, rng), side)
+        window(grid, grid.area.random_position(rng), side)
     };
     let mut others: Vec<Window> = (0..OTHERS[0]).map(background).collect();
 
@@ -58,7 +55,7 @@ pub(super) fn train(
         others.truncate(OTHERS[0]);
         others.extend((0..OTHERS[1]).filter_map(|_| {
             let object = rng.usize(..places.len());
-            let at = anywhere(&objects.0[object].grid, rng);
+            let at = objects.0[object].grid.area.random_position(rng);
             let is_elsewhere = place(object).is_none_or(|part| part.chebyshev_distance(at) as i32 > side / 2);
             is_elsewhere.then(|| window(&objects.0[object].grid, at, side))
         }));

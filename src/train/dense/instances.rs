@@ -6,10 +6,11 @@ use image::{RgbImage, imageops};
 use rayon::prelude::*;
 
 use crate::Result;
+use crate::data::{cut_out, resized};
 use crate::dense::{CellGrid, OBJECT_CELLS, Reader};
 use crate::geometry::BoundingBox;
 use crate::model::CELL_SIZE;
-use crate::train::scene::{Scene, cut_out, resized};
+use crate::train::scene::Scene;
 
 /// Cells around an object's box.
 const MARGIN: f32 = 4.0;

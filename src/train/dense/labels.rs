@@ -8,7 +8,7 @@ use crate::geometry::{BoundingBox, view_angles};
 use crate::train::scene::Scene;
 
 /// A photo's viewpoint is written out if its key view leads the best one elsewhere by this much.
-pub(super) const LEAST_LEAD: f32 = 0.7;
+const LEAST_LEAD: f32 = 0.7;
 
 pub(super) fn frame_object(clip: &Clip, stop: &Stop, class: &str) -> Object {
     let whole = stop.bounding_box.scaled(clip.scale().map(f32::recip));

@@ -4,7 +4,6 @@ mod backgrounds;
 mod forests;
 mod instances;
 mod labels;
-pub(super) mod ranges;
 pub(crate) mod start;
 mod verification;
 
@@ -19,8 +18,8 @@ use crate::dense::viewpoints::{self, Estimate};
 use crate::dense::walk::{Stop, Walk};
 use crate::dense::{INTERVAL, Reader, codebook, em};
 use crate::gpu::Gpu;
-use crate::model::dense::{TREES, Table};
-use crate::model::{DenseModel, Model, Shape};
+use crate::model::dense::TREES;
+use crate::model::{DenseModel, Model, Shape, Table};
 use crate::{Error, Result};
 use backgrounds::{backdrops, backgrounds, search};
 use instances::{Crop, Instance, Origin};

@@ -5,11 +5,12 @@ use glam::{Mat3, Vec3, Vec4};
 
 use crate::dense::candidates;
 use crate::dense::generative::Parts;
-use crate::dense::walk::{Stop, Walk, quantile};
-use crate::geometry::{BoundingBox, ViewMesh, degrees_between, view_angles, view_direction};
-use crate::model::dense::{POINT_FIELDS, Table};
-use crate::model::{DenseModel, MAX_KEY_VIEWS};
+use crate::dense::walk::{Stop, Walk};
+use crate::geometry::{ViewMesh, degrees_between, quantile, view_angles, view_direction};
+use crate::model::dense::POINT_FIELDS;
+use crate::model::{DenseModel, MAX_KEY_VIEWS, Table};
 use crate::train::Settings;
+use crate::train::scene::usual_grid;
 
 /// The defaults: key views in a full turn, and parts on the whole object.
 const VIEWS: usize = 24;
@@ -28,7 +29,9 @@ pub(crate) fn model(walk: &Walk, settings: &Settings, may_mirror: bool, rng: &mu
         morph: settings.morph,
         mirror: false,
         parts: settings.parts.unwrap_or(PARTS).min(walk.points.len() / 4),
-        grid: grid(walk.stops.iter().map(|stop| stop.bounding_box)),
+        grid: usual_grid(walk.stops.iter().map(|stop| stop.bounding_box), GRID_CELLS)
+            .to_array()
+            .map(|side| side as usize),
         tables: Default::default(),
     };
     let mirrored = model.mesh.views.iter().map(|&[azimuth, elevation]| view_direction([-azimuth, elevation]));
@@ -39,12 +42,6 @@ pub(crate) fn model(walk: &Walk, settings: &Settings, may_mirror: bool, rng: &mu
     model.tables.points = Table::from_column_slice(POINT_FIELDS, points.len(), bytemuck::cast_slice(&points));
     model.tables.parts = Parts::from_candidates(&model).table();
     model
-}
-
-/// Columns and rows in the boxes' usual shape.
-pub(super) fn grid(boxes: impl Iterator<Item = BoundingBox>) -> [usize; 2] {
-    let aspect = quantile(boxes.map(|object| object.width() / object.height()), 0.5);
-    [aspect, 1.0 / aspect].map(|aspect| ((GRID_CELLS * aspect).sqrt().round() as usize).clamp(4, 30))
 }
 
 /// The point whose place across and down the cameras' frames varies least. On a turntable it is on the axis.

@@ -9,8 +9,7 @@ use crate::dense::generative::Observation;
 use crate::dense::verifier::Verifier;
 use crate::dense::{Candidate, Evidence};
 use crate::geometry::BoundingBox;
-use crate::model::DenseModel;
-use crate::model::dense::Table;
+use crate::model::{DenseModel, Table};
 use crate::solver::{self, Alternative, Example, Vector};
 
 pub(super) const ROUNDS: usize = 4;

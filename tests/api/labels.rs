@@ -1,20 +1,11 @@
 use std::fs;
-use std::path::Path;
 
 use dpm3d::BoundingBox;
-use dpm3d::data::{Dataset, Object, image_size, images_in, read_image, write_image};
-use dpm3d::image::codecs::png::PngEncoder;
-use dpm3d::image::metadata::Orientation;
-use dpm3d::image::{DynamicImage, ImageEncoder, Rgb, Rgba, RgbaImage};
+use dpm3d::data::{Dataset, Object, write_image};
 
-use crate::support::random_image;
-
-fn write(folder: &Path, name: &str, content: impl AsRef<[u8]>) -> std::path::PathBuf {
-    let path = folder.join(name);
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(&path, content).unwrap();
-    path
-}
+use crate::cli::run;
+use crate::support::mat::{mat_array, mat_element, mat_file, mat_struct};
+use crate::support::{random_image, write};
 
 fn car() -> Object {
     Object::new("car", BoundingBox::new(10.5, 20.0, 110.0, 80.0))
@@ -85,44 +76,6 @@ fn a_class_in_two_spellings_is_refused() {
 }
 
 #[test]
-fn cut_off_images_are_errors_that_name_the_file() {
-    let folder = tempfile::tempdir().unwrap();
-    for name in ["a.jpg", "a.png", "a.bmp", "a.webp", "a.tif"] {
-        let path = folder.path().join(name);
-        write_image(&path, &random_image(1, 64, 48)).unwrap();
-        assert_eq!(read_image(&path).unwrap().dimensions(), (64, 48));
-        let bytes = fs::read(&path).unwrap();
-        for length in [0, 20, bytes.len() / 2] {
-            fs::write(&path, &bytes[..length]).unwrap();
-            let error = read_image(&path).unwrap_err().to_string();
-            assert!(error.contains(name) && !error.contains('\n'), "{error}");
-        }
-    }
-}
-
-#[test]
-fn transparency_is_white_and_huge_images_are_refused() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("a.png");
-    RgbaImage::from_fn(2, 1, |x, _| Rgba([10, 20, 30, 255 * x as u8])).save(&path).unwrap();
-    assert_eq!(read_image(&path).unwrap().pixels().copied().collect::<Vec<_>>(), [Rgb([255; 3]), Rgb([10, 20, 30])]);
-    let error = read_image(write(folder.path(), "huge.ppm", "P6 60000 60000 255 ")).unwrap_err().to_string();
-    assert!(error.contains("too many pixels"), "{error}");
-}
-
-#[test]
-fn folders_are_listed_in_order_without_clutter() {
-    let folder = tempfile::tempdir().unwrap();
-    for name in ["b.PNG", "a é.jpg", "sub/c.jpeg", "Thumbs.db", "._a.jpg", ".cache/d.jpg"] {
-        write(folder.path(), name, "");
-    }
-    assert_eq!(
-        images_in(folder.path()).unwrap(),
-        ["a é.jpg", "b.PNG", "sub/c.jpeg"].map(|name| folder.path().join(name))
-    );
-}
-
-#[test]
 fn yolo_labels_are_read_in_their_usual_layouts() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
@@ -179,28 +132,6 @@ fn kittis_alpha_becomes_the_azimuth() {
     assert!(objects[0].bounding_box == car().bounding_box && objects[4].difficult && objects[4].class == "Car");
 }
 
-/// A MAT array of some class, with the elements that follow its header.
-fn mat_array(class: u32, name: &str, length: u32, content: &[u8]) -> Vec<u8> {
-    let header = [mat_element(6, bytemuck::bytes_of(&[class, 0])), mat_element(5, bytemuck::bytes_of(&[1, length]))];
-    mat_element(14, &[&header.concat(), &mat_element(1, name.as_bytes()), content].concat())
-}
-
-fn mat_element(kind: u32, body: &[u8]) -> Vec<u8> {
-    [bytemuck::bytes_of(&[kind, body.len() as u32]), body, &vec![0; body.len().next_multiple_of(8) - body.len()]]
-        .concat()
-}
-
-fn mat_struct(name: &str, fields: &[(&str, Vec<u8>)]) -> Vec<u8> {
-    let names: String = fields.iter().map(|(name, _)| format!("{name:\0<32}")).collect();
-    let header = [mat_element(5, &32u32.to_le_bytes()), mat_element(1, names.as_bytes())];
-    mat_array(
-        2,
-        name,
-        1,
-        &header.into_iter().chain(fields.iter().map(|field| field.1.clone())).collect::<Vec<_>>().concat(),
-    )
-}
-
 #[test]
 fn pascal3d_gives_fine_angles_or_else_coarse_ones() {
     let folder = tempfile::tempdir().unwrap();
@@ -213,11 +144,7 @@ fn pascal3d_gives_fine_angles_or_else_coarse_ones() {
             ("viewpoint", mat_struct("", &angles.map(|(name, value)| (name, numbers(&[value]))))),
         ];
         let record = mat_struct("record", &[("objects", mat_struct("", &object))]);
-        write(
-            folder.path(),
-            &format!("Annotations/{name}.mat"),
-            [format!("{:124}\0\x01IM", "MATLAB").into_bytes(), record].concat(),
-        );
+        write(folder.path(), &format!("Annotations/{name}.mat"), mat_file(&record));
         write(folder.path(), &format!("Images/{name}.jpg"), "");
     }
     let objects: Vec<Object> =
@@ -230,24 +157,6 @@ fn pascal3d_gives_fine_angles_or_else_coarse_ones() {
 }
 
 #[test]
-fn every_exif_orientation_gives_the_upright_image() {
-    let (folder, upright) = (tempfile::tempdir().unwrap(), random_image(1, 30, 20));
-    for (code, inverse) in (1..=8u8).zip([1, 2, 3, 4, 5, 8, 7, 6]) {
-        let (mut stored, mut bytes) = (DynamicImage::from(upright.clone()), Vec::new());
-        stored.apply_orientation(Orientation::from_exif(inverse).unwrap());
-        let mut encoder = PngEncoder::new(&mut bytes);
-        encoder
-            .set_exif_metadata(
-                [b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0", &[code, 0, 0, 0, 0, 0, 0, 0][..]].concat(),
-            )
-            .unwrap();
-        stored.write_with_encoder(encoder).unwrap();
-        let path = write(folder.path(), "wrong extension.JPG", bytes);
-        assert!(read_image(&path).unwrap() == upright && image_size(&path).unwrap() == [30, 20], "{code}");
-    }
-}
-
-#[test]
 fn saved_labels_read_back_and_hold_no_formulas() {
     let folder = tempfile::tempdir().unwrap();
     let mut object = Object::new("=cmd(\"a\", 1)", car().bounding_box);
@@ -257,4 +166,91 @@ fn saved_labels_read_back_and_hold_no_formulas() {
     dataset.save_csv(folder.path().join("labels.csv")).unwrap();
     assert!(fs::read_to_string(folder.path().join("labels.csv")).unwrap().contains("\n'-a.jpg,\"'=cmd"));
     assert_eq!(Dataset::load(folder.path(), "").unwrap(), dataset);
+}
+
+#[test]
+fn voc_xml_is_read_as_tools_write_it() {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "a.jpg", "");
+    let load = |xml: &str| Dataset::load(write(folder.path(), "a.xml", xml).parent().unwrap(), "");
+    let corners = "<bndbox><xmin>11.5</xmin><ymin>21</ymin><xmax>110</xmax><ymax>80</ymax></bndbox>";
+    let swapped = "<bndbox><xmin>110.0</xmin><ymin>8e1</ymin><xmax>11.5</xmax><ymax>21</ymax></bndbox>";
+    let part =
+        "<part><name>wheel</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>5</xmax><ymax>5</ymax></bndbox></part>";
+    for xml in [
+        format!(
+            "\n<?xml version='1.0'?><!DOCTYPE annotation><annotation verified='yes'><object><name>car</name>{corners}</object></annotation>"
+        ),
+        format!(
+            "<annotation><path>C:\\R&D\\b.jpg</path><object>{part}<name><![CDATA[car]]></name>{swapped}</object></annotation>"
+        ),
+        format!(
+            "<Annotation xmlns='a'><size><width>0</width><height/></size><Object><!-- x --><Name>\n c&#97;r\n</Name><difficult/>{corners}</Object></Annotation>"
+        ),
+    ] {
+        let image = load(&xml).unwrap().images.remove(0);
+        assert!(image.objects == [car()] && image.size.is_none(), "{xml}");
+    }
+    assert!(load("<annotation><filename>a.jpg</filename></annotation>").unwrap().images[0].objects.is_empty());
+    for (xml, message) in [
+        (
+            "<annotation>\r\n\r\n<object><name>car</name></object></annotation>",
+            "a.xml: line 3: the object has no <bndbox>",
+        ),
+        ("<annotation>\n<object><name>car</name>", "cut off within <object>"),
+        ("<annotation>\n<object></annotation>", "line 2"),
+        ("<annotation/><annotation/>", "more than one root"),
+        ("<annotations><image/></annotations>", "not a VOC label file"),
+    ] {
+        let error = load(xml).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn coco_crowds_are_difficult_and_a_list_without_annotations_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let load = |rest: &str| {
+        let json = format!(
+            r#"{{"images": [{{"id": "x", "file_name": "a.jpg"}}], "categories": [{{"id": 90, "name": "car"}}]{rest}}}"#
+        );
+        Dataset::load(write(folder.path(), "a.json", json), "")
+    };
+    let annotated = |fields: &str| {
+        load(&format!(
+            r#", "annotations": [{{"image_id": "x", "category_id": 90, "bbox": [10.5, 20, 99.5, 60], {fields}}}]"#
+        ))
+    };
+    for (flag, is_crowd) in [("1", true), ("true", true), ("\"1\"", true), ("0", false), ("null", false)] {
+        let object =
+            annotated(&format!(r#""iscrowd": {flag}, "azimuth": -90"#)).unwrap().images.remove(0).objects.remove(0);
+        assert!(
+            object.bounding_box == car().bounding_box && object.difficult == is_crowd && object.azimuth == Some(270.0)
+        );
+    }
+    assert!(annotated(r#""elevation": 100"#).unwrap_err().to_string().contains("annotation 1: elevation is 100"));
+    assert!(load("").unwrap_err().to_string().contains("no \"annotations\""));
+}
+
+#[test]
+fn azimuths_in_radians_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows: String = (-6..=6).map(|step| format!("a.jpg,car,1,2,3,4,{}\n", step as f32 / 2.0)).collect();
+    let path = write(folder.path(), "labels.csv", format!("image,class,x1,y1,x2,y2,azimuth\n{rows}"));
+    assert!(Dataset::load(path, "").unwrap_err().to_string().contains("radians"));
+}
+
+#[test]
+fn the_labels_command_names_what_training_would_skip() {
+    let folder = tempfile::tempdir().unwrap();
+    write_image(folder.path().join("a.png"), &random_image(1, 120, 90)).unwrap();
+    write(folder.path(), "t.csv", "image,class,x1,y1,x2,y2\na.png,car,-5,5,125,80\na.png,car,200,5,300,80\n");
+    let (status, _, errors) = run(folder.path(), "labels t.csv");
+    assert!(
+        status == 0 && errors.lines().count() == 1 && errors.contains("t.csv: line 3: a.png: the box [200.0"),
+        "{errors}"
+    );
+    write(folder.path(), "a.xml", "<annotation><size><width>90</width><height>120</height></size></annotation>");
+    let (status, _, errors) = run(folder.path(), "labels .");
+    assert!(status == 1 && errors.contains("its labels are for 90x120 pixels"), "{errors}");
 }

@@ -1,0 +1,21 @@
+//! Resizing and cutting images on the host.
+
+use glam::{IVec2, UVec2};
+use image::RgbImage;
+use image::imageops::{self, FilterType};
+
+pub(crate) fn resized(image: RgbImage, size: UVec2) -> RgbImage {
+    if size == image.dimensions().into() {
+        image
+    } else {
+        imageops::resize(&image, size.x, size.y, FilterType::Triangle)
+    }
+}
+
+/// A rectangle of an image, whose edge pixels repeat where it reaches past them.
+pub(crate) fn cut_out(image: &RgbImage, corner: IVec2, size: UVec2) -> RgbImage {
+    let last = UVec2::from(image.dimensions()).as_ivec2() - 1;
+    RgbImage::from_fn(size.x, size.y, |x, y| {
+        image[<(u32, u32)>::from((corner + UVec2::new(x, y).as_ivec2()).clamp(IVec2::ZERO, last).as_uvec2())]
+    })
+}

@@ -1,0 +1,90 @@
+//! A second look at a detection's box, by a classifier that was trained only to tell views apart. The components must
+//! also tell objects from clutter, and often score the front and the rear alike.
+
+use image::RgbImage;
+use rayon::prelude::*;
+
+use super::pooling::SAME_OBJECT;
+use super::suppression::Found;
+use super::{NEIGHBOUR_DEGREES, Responses, box_prediction};
+use crate::Result;
+use crate::dpm::Hit;
+use crate::features::{Extractor, patch};
+use crate::geometry::{BoundingBox, azimuth_distance, mean_azimuth};
+use crate::gpu::Recorder;
+use crate::model::Model;
+
+/// The score that a response of 1 is worth when views compete.
+const WEIGHT: f32 = 6.0;
+/// The classifier's share in the final azimuth, and how far from the components' estimate its peak is looked for.
+const SHARE: f32 = 0.8;
+const REACH_DEGREES: f32 = 20.0;
+/// A window that scores this much below the best is no candidate.
+const CANDIDATE_RANGE: f32 = 1.0;
+/// It bounds memory, since a low threshold in a large photo gives thousands of boxes.
+const LOOKED_AT_TOGETHER: usize = 256;
+
+/// The window whose view wins on one object, and the responses to the box that goes with that view.
+pub(super) struct Verdict<'a> {
+    pub hit: &'a Hit,
+    responses: Responses,
+}
+
+/// One for each object, or none if the model has no classifier. `hits` are best first.
+///
+/// A wrong view draws a box that flatters it, so the box of the best rival view is looked at too.
+pub(super) fn look<'a>(
+    (recorder, extractor): (&mut Recorder, &mut Extractor),
+    model: &Model,
+    image: &RgbImage,
+    objects: &[Found<'a>],
+    hits: &[&'a Hit],
+) -> Result<Vec<Verdict<'a>>> {
+    let Some(classifier) = &model.view_classifier else { return Ok(Vec::new()) };
+    let (frame, mut verdicts) = (BoundingBox::of_image(image.dimensions().into()), Vec::new());
+    for objects in objects.chunks(LOOKED_AT_TOGETHER) {
+        let candidates: Vec<Vec<&Hit>> = objects.par_iter().map(|found| candidates(model, found.hit, hits)).collect();
+        let boxes = objects.iter().zip(&candidates).map(|(found, candidates)| {
+            let rival = candidates.iter().find(|hit| is_rival(model, hit, found.hit));
+            (found.bounding_box, rival.map(|hit| box_prediction::predict(model, hit, &frame)))
+        });
+        let boxes: Vec<(BoundingBox, Option<BoundingBox>)> = boxes.collect();
+        let all = boxes.par_iter().flat_map_iter(|(own, rival)| [own].into_iter().chain(rival));
+        let patches: Vec<RgbImage> = all.map(|object| patch(image, object, classifier.grid.into())).collect();
+        let mut responses = Responses::of(classifier, &extractor.read_patches(recorder, &patches)?).into_iter();
+        verdicts.extend(objects.iter().zip(candidates).zip(boxes).filter_map(|((found, candidates), (_, rival))| {
+            let (own, rival) = (responses.next()?, rival.and_then(|_| responses.next()));
+            Some(Verdict::new(model, found.hit, &candidates, own, rival))
+        }));
+    }
+    Ok(verdicts)
+}
+
+/// The good windows on the object that `leader` found, best first.
+fn candidates<'a>(model: &Model, leader: &Hit, hits: &[&'a Hit]) -> Vec<&'a Hit> {
+    let (window, floor) = (leader.window(model), (leader.score - CANDIDATE_RANGE).max(model.recall_threshold));
+    let weaker = hits[hits.partition_point(|hit| hit.score > leader.score)..].iter().copied();
+    weaker.take_while(|hit| hit.score > floor).filter(|hit| hit.window(model).iou(&window) >= SAME_OBJECT).collect()
+}
+
+fn is_rival(model: &Model, a: &Hit, b: &Hit) -> bool {
+    let [a, b] = [a, b].map(|hit| model.components[hit.component].azimuth);
+    a.zip(b).is_some_and(|(a, b)| azimuth_distance(a, b) > NEIGHBOUR_DEGREES)
+}
+
+impl<'a> Verdict<'a> {
+    fn new(model: &Model, leader: &'a Hit, candidates: &[&'a Hit], own: Responses, rival: Option<Responses>) -> Self {
+        let response = |azimuth: f32| own.at(azimuth).midpoint(rival.as_ref().unwrap_or(&own).at(azimuth));
+        let bonus: Vec<f32> = model.components.iter().map(|one| WEIGHT * one.azimuth.map_or(0.0, response)).collect();
+        let merit = |hit: &Hit| hit.score + bonus[hit.component];
+        let hit = candidates.iter().copied().max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(leader);
+        Self { hit, responses: rival.filter(|_| is_rival(model, hit, leader)).unwrap_or(own) }
+    }
+
+    /// The components' estimate, moved towards the classifier's nearest peak.
+    pub fn refine(&self, azimuth: f32) -> f32 {
+        let nearest = self.responses.best(|view| azimuth_distance(view, azimuth) < REACH_DEGREES);
+        let peak = nearest.and_then(|(view, _)| self.responses.peak(view));
+        peak.and_then(|peak| mean_azimuth([(azimuth, 1.0 - SHARE), (peak, SHARE)])).unwrap_or(azimuth)
+    }
+}

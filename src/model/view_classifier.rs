@@ -1,0 +1,77 @@
+//! Tells an object's azimuth from its box alone, by kernel ridge regression.
+
+use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
+
+use super::table::Compact;
+use super::validate::{Checked, check_table, within};
+use super::{CHANNELS, Filter, MAX_FILTER_SIDE, Table};
+
+/// How fast two objects' likeness falls with the angle between their places.
+const SHARPNESS: f32 = 2.4;
+const MAX_AXES: usize = 1024;
+const MAX_VIEWS: usize = 360;
+
+/// What a model needs for a second look at each detection's viewpoint.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ViewClassifier {
+    /// The columns and rows of cells that a box is stretched to.
+    pub(crate) grid: [u32; 2],
+    /// The mean of the objects' features, and then their principal axes.
+    #[serde(skip)]
+    pub(crate) axes: Table,
+    /// For each training object: its place along the axes, at unit length.
+    #[serde(skip)]
+    pub(crate) exemplars: Table,
+    /// For each training object: its weight for each view. The views are evenly spaced from azimuth 0.
+    #[serde(skip)]
+    pub(crate) weights: Table,
+}
+
+impl ViewClassifier {
+    /// A column for each of `features`, with a row for each view: about 1 for a sure view, and 0 for a wrong one.
+    pub(crate) fn responses(&self, features: &[Filter]) -> Table {
+        let mut inputs = Self::inputs(features);
+        inputs.column_iter_mut().for_each(|mut column| column -= self.axes.column(0));
+        let places = (inputs.transpose() * self.axes.columns(1, self.axes.ncols() - 1)).transpose();
+        &self.weights * self.likeness(&Self::at_unit_length(places))
+    }
+
+    /// A column for each. They must have one size.
+    pub(crate) fn inputs(features: &[Filter]) -> Table {
+        let length = features.first().map_or(0, |first| first.cells.len() * CHANNELS);
+        let values = features.iter().map(|one| one.cells.as_flattened()).collect::<Vec<_>>().concat();
+        DMatrix::from_vec(length, features.len(), values)
+    }
+
+    pub(crate) fn at_unit_length(mut places: Table) -> Table {
+        for mut place in places.column_iter_mut() {
+            place.try_normalize_mut(0.0);
+        }
+        places
+    }
+
+    /// The kernel: a row for each exemplar, and a column for each place.
+    pub(crate) fn likeness(&self, places: &Table) -> Table {
+        (places.transpose() * &self.exemplars).map(|cosine| (SHARPNESS * (cosine.min(1.0) - 1.0)).exp()).transpose()
+    }
+
+    /// Rounds the tables as a model file stores them.
+    pub(crate) fn round(&mut self) {
+        self.named().into_iter().for_each(|(_, table)| *table = Compact::of(table).table(table.nrows()));
+    }
+
+    pub(super) fn named(&mut self) -> [(&'static str, &mut Table); 3] {
+        [("view.axes", &mut self.axes), ("view.exemplars", &mut self.exemplars), ("view.weights", &mut self.weights)]
+    }
+
+    pub(super) fn check(&self) -> Checked {
+        for side in self.grid {
+            within("a side of the view classifier's grid", side as usize, 1, MAX_FILTER_SIDE as usize)?;
+        }
+        within("the view classifier's number of views", self.weights.nrows(), 1, MAX_VIEWS)?;
+        check_table("view.axes", &self.axes, (self.grid[0] * self.grid[1]) as usize * CHANNELS, [2, 1 + MAX_AXES])?;
+        check_table("view.exemplars", &self.exemplars, self.axes.ncols() - 1, [1, 1 << 16])?;
+        check_table("view.weights", &self.weights, self.weights.nrows(), [self.exemplars.ncols(); 2])
+    }
+}

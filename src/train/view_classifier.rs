@@ -1,0 +1,117 @@
+//! Learns the classifier of the second look, and sorts the objects without an azimuth into views with it.
+
+use fastrand::Rng;
+use glam::UVec2;
+use image::RgbImage;
+use rayon::prelude::*;
+
+use super::scene::{Scene, usual_grid};
+use super::studio::Studio;
+use super::views::ObjectId;
+use crate::Result;
+use crate::data::ViewRange;
+use crate::detect::{NEIGHBOUR_DEGREES, Responses};
+use crate::features::{Extractor, patch};
+use crate::geometry::{azimuth_distance, mirror_azimuth};
+use crate::gpu::{Gpu, Recorder};
+use crate::model::{Filter, Table, ViewClassifier};
+use crate::solver::principal_axes;
+
+/// Renderings help, but a classifier needs this many whole objects in photos that have an azimuth.
+const FEWEST_OBJECTS: usize = 300;
+/// The time to fit grows with the cube of this.
+const MOST_OBJECTS: usize = 2000;
+const VIEWS: usize = 24;
+const CELLS: f32 = 160.0;
+const AXES: usize = 128;
+/// The target is a bell curve around an object's azimuth, with this deviation in degrees.
+const WINDOW: f32 = 12.0;
+const RIDGE: f32 = 0.1;
+/// An object is sorted if its best view's response leads the rivals' by this much.
+const LEAST_LEAD: f32 = 0.1;
+/// Half the width of a sorted object's range, in degrees.
+const TOLERANCE: f32 = 15.0;
+const DECODED_TOGETHER: usize = 32;
+
+pub(super) struct ViewLearner<'a> {
+    pub gpu: &'a Gpu,
+    pub studio: &'a mut Studio,
+    pub scenes: &'a mut [Scene],
+}
+
+impl ViewLearner<'_> {
+    /// `None` where too few objects have an azimuth.
+    pub fn learn(&mut self, mirror: bool, seed: u64) -> Result<Option<ViewClassifier>> {
+        let (rng, known) = (&mut Rng::with_seed(seed), whole_objects(self.scenes, true));
+        if known.iter().filter(|(scene, _)| self.scenes[*scene].rendering().is_none()).count() < FEWEST_OBJECTS {
+            return Ok(None);
+        }
+        let mut known = rng.choose_multiple(known, MOST_OBJECTS);
+        known.sort_unstable();
+        let objects = known.iter().map(|&(scene, object)| &self.scenes[scene].objects[object]);
+        let grid = usual_grid(objects.clone().map(|object| object.bounding_box), CELLS);
+        let mut azimuths: Vec<f32> = objects.filter_map(|object| object.azimuth).collect();
+        let mut features = self.read(&known, grid)?;
+        if mirror {
+            features.extend(features.iter().map(Filter::mirrored).collect::<Vec<_>>());
+            azimuths.extend(azimuths.clone().into_iter().map(mirror_azimuth));
+        }
+        Ok(fit(&features, &azimuths, rng))
+    }
+
+    /// Gives whole objects without an azimuth a narrow range of views, within the range that they have, and counts
+    /// them. Left to choose freely, they would all go to whichever of two opposite views is ahead.
+    pub fn sort(&mut self, classifier: &ViewClassifier) -> Result<usize> {
+        let mut sorted = 0;
+        for unknown in whole_objects(self.scenes, false).chunks(MOST_OBJECTS) {
+            let features = self.read(unknown, classifier.grid.into())?;
+            for (&(scene, object), responses) in unknown.iter().zip(Responses::of(classifier, &features)) {
+                let range = &mut self.scenes[scene].objects[object].view_range;
+                if let Some(centre) = clear_view(&responses, *range) {
+                    *range = Some(ViewRange { centre, tolerance: TOLERANCE });
+                    sorted += 1;
+                }
+            }
+        }
+        Ok(sorted)
+    }
+
+    /// `objects` are in order.
+    fn read(&mut self, objects: &[ObjectId], grid: UVec2) -> Result<Vec<Filter>> {
+        let (scenes, recorder, mut patches) = (&*self.scenes, &mut Recorder::new(self.gpu), Vec::<RgbImage>::new());
+        for groups in objects.chunk_by(|a, b| a.0 == b.0).collect::<Vec<_>>().chunks(DECODED_TOGETHER) {
+            let indices: Vec<usize> = groups.iter().map(|group| group[0].0).collect();
+            let images = self.studio.pixels(recorder, scenes, &indices)?;
+            patches.par_extend(groups.par_iter().zip(&images).flat_map_iter(|(group, image)| {
+                group.iter().map(|&(scene, object)| patch(image, &scenes[scene].objects[object].bounding_box, grid))
+            }));
+        }
+        Extractor::default().read_patches(recorder, &patches)
+    }
+}
+
+fn fit(features: &[Filter], azimuths: &[f32], rng: &mut Rng) -> Option<ViewClassifier> {
+    let (axes, places) = principal_axes(ViewClassifier::inputs(features), AXES, rng);
+    let exemplars = ViewClassifier::at_unit_length(places);
+    let classifier = ViewClassifier { grid: features.first()?.size, axes, exemplars, weights: Table::default() };
+    let mut gram = classifier.likeness(&classifier.exemplars);
+    gram.set_diagonal(&gram.diagonal().add_scalar(RIDGE));
+    let targets = Table::from_fn(azimuths.len(), VIEWS, |object, view| {
+        (-0.5 * (azimuth_distance(azimuths[object], 360.0 * view as f32 / VIEWS as f32) / WINDOW).powi(2)).exp()
+    });
+    Some(ViewClassifier { weights: gram.cholesky()?.solve(&targets).transpose(), ..classifier })
+}
+
+fn clear_view(responses: &Responses, range: Option<ViewRange>) -> Option<f32> {
+    let is_allowed = |view: f32| range.is_none_or(|range| azimuth_distance(range.centre, view) <= range.tolerance);
+    let (best, response) = responses.best(is_allowed)?;
+    let rival = responses.best(|view| is_allowed(view) && azimuth_distance(view, best) > NEIGHBOUR_DEGREES);
+    responses.peak(best).filter(|_| response - rival.map_or(0.0, |rival| rival.1) >= LEAST_LEAD)
+}
+
+/// Those with an azimuth, or those without, in order.
+fn whole_objects(scenes: &[Scene], with_azimuth: bool) -> Vec<ObjectId> {
+    let all = scenes.iter().enumerate().flat_map(|(s, scene)| (0..scene.objects.len()).map(move |o| (s, o)));
+    all.filter(|&(s, o)| !scenes[s].objects[o].truncated && scenes[s].objects[o].azimuth.is_some() == with_azimuth)
+        .collect()
+}
