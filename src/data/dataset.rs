@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::{Mesh, labels};
 use crate::geometry::{BoundingBox, azimuth_distance};
 use crate::{Error, Result};
@@ -129,7 +131,9 @@ impl Dataset {
     /// Fails, naming the classes that there are, unless the data has objects of `class`, spelt in one way.
     pub fn require_class(&self, class: &str) -> Result<()> {
         // An object under a second spelling would be learnt, or scored, as background.
-        let letters = |name: &str| name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
+        let letters = |name: &str| {
+            name.nfkc().collect::<String>().to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
+        };
         let classes = self.classes();
         let other = classes.iter().find(|name| **name != class && letters(name) == letters(class));
         if let Some(other) = other.filter(|_| classes.contains(&class) && !letters(class).is_empty()) {
@@ -179,6 +183,7 @@ impl Object {
     /// An object with only a box, whose corners may come in either order.
     pub fn new(class: &str, BoundingBox { x1, y1, x2, y2 }: BoundingBox) -> Self {
         let bounding_box = BoundingBox::new(x1.min(x2), y1.min(y2), x1.max(x2), y1.max(y2));
-        Self { class: class.into(), bounding_box, ..Self::default() }
+        // macOS spells accents with two characters, and other systems with one.
+        Self { class: class.trim().nfc().collect(), bounding_box, ..Self::default() }
     }
 }

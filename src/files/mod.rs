@@ -2,6 +2,7 @@
 
 pub(crate) mod mat;
 
+use std::borrow::Cow;
 use std::io::{Read, Write};
 use std::path::Path;
 
@@ -29,9 +30,14 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 /// Reads UTF-8 text, or UTF-16 with a byte-order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     match encoding_rs::UTF_8.decode(&read(path, MAX_TEXT_BYTES)?) {
-        (text, _, false) => Ok(text.into_owned()),
+        (text, _, false) => Ok(with_newlines(text)),
         (_, _, true) => Err(Error::content(path, "this is not UTF-8 text; save it as UTF-8")),
     }
+}
+
+/// The text with `\n` at the end of each line, in place of `\r\n` or `\r`.
+pub(crate) fn with_newlines(text: Cow<str>) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
 }
 
 /// The values of a JSON Lines file, with their line numbers.

@@ -233,6 +233,20 @@ fn coco_crowds_are_difficult_and_a_list_without_annotations_is_refused() {
 }
 
 #[test]
+fn line_ends_and_the_spelling_of_accents_change_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    write_image(folder.path().join("a.png"), &random_image(1, 20, 20)).unwrap();
+    for end in ["\n", "\r\n", "\r"] {
+        write(folder.path(), "classes.txt", ["v\u{e9}lo", "ve\u{301}lo"].join(end));
+        write(folder.path(), "a.txt", ["0 .5 .5 .1 .1", "1 .5 .5 .1 .1", "1 .5 .5 .1 .1"].join(end));
+        let dataset = Dataset::load(folder.path(), "").unwrap();
+        assert!(dataset.images[0].objects.len() == 3 && dataset.classes() == ["v\u{e9}lo"], "{dataset:?}");
+        let table = write(folder.path(), "t.csv", ["image,class,x1,y1,x2,y2", "a.png", "a.png,car"].join(end));
+        assert!(Dataset::load(table, "").unwrap_err().to_string().contains("line 3: x1 is empty"));
+    }
+}
+
+#[test]
 fn azimuths_in_radians_are_refused() {
     let folder = tempfile::tempdir().unwrap();
     let rows: String = (-6..=6).map(|step| format!("a.jpg,car,1,2,3,4,{}\n", step as f32 / 2.0)).collect();

@@ -16,7 +16,7 @@ pub(super) const MAX_FILE_BYTES: u64 = 2 << 30;
 /// The triangles, and the direction that is usually up in this format.
 pub(super) fn read(path: &Path) -> Result<(Triangles, Axis)> {
     let bytes = files::read(path, MAX_FILE_BYTES)?;
-    let text = || encoding_rs::UTF_8.decode(&bytes).0;
+    let text = || files::with_newlines(encoding_rs::UTF_8.decode(&bytes).0);
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let triangles = match extension.as_str() {
         "off" => off::parse(&text()),
@@ -34,7 +34,7 @@ pub(super) fn read(path: &Path) -> Result<(Triangles, Axis)> {
 }
 
 fn obj(text: &str) -> Parsed<Triangles> {
-    let text = text.replace("\\\r\n", " ").replace("\\\n", " ");
+    let text = text.replace("\\\n", " ");
     let lines = |kinds: &'static [&str]| {
         let all = text.lines().map(|line| line.split('#').next().unwrap_or_default().split_whitespace());
         all.filter(|words| words.clone().next().is_some_and(|kind| kinds.contains(&kind)))
