@@ -1,36 +1,50 @@
 //! What a view classifier says of one box.
 
+use glam::Vec2;
+
+use crate::features::PatchFeatures;
 use crate::geometry::{azimuth_distance, mean_azimuth};
-use crate::model::{Filter, ViewClassifier};
+use crate::model::{ViewClassifier, table_of};
 
 /// The views within this many degrees of a peak refine it.
 const PEAK_DEGREES: f32 = 31.0;
+/// A sure heading from the hues is worth this much of a sure response.
+const HUE_WEIGHT: f32 = 0.3;
 
-/// Each view's azimuth, and its response: about 1 for a sure view, and 0 for a wrong one.
-pub(crate) struct Responses(Vec<(f32, f32)>);
+pub(crate) struct Responses {
+    /// Each view's azimuth, and its response to the gradients: about 1 for a sure view, and 0 for a wrong one.
+    views: Vec<(f32, f32)>,
+    /// From the hues. It is too coarse for anything but telling rival views apart.
+    heading: Vec2,
+}
 
 impl Responses {
     /// One for each of `features`.
-    pub fn of(classifier: &ViewClassifier, features: &[Filter]) -> Vec<Self> {
-        let table = classifier.responses(features);
+    pub fn of(classifier: &ViewClassifier, features: &[PatchFeatures]) -> Vec<Self> {
+        let table = classifier.responses(table_of(features.iter().map(|one| one.gradients.cells.as_flattened())));
         let azimuths = (0..table.nrows()).map(|view| 360.0 * view as f32 / table.nrows() as f32);
-        table.column_iter().map(|column| Self(azimuths.clone().zip(column.iter().copied()).collect())).collect()
+        let all = table.column_iter().zip(features).map(|(column, one)| Self {
+            views: azimuths.clone().zip(column.iter().copied()).collect(),
+            heading: classifier.heading(&one.hues),
+        });
+        all.collect()
     }
 
-    /// Interpolated between the views, which are evenly spaced.
-    pub fn at(&self, azimuth: f32) -> f32 {
-        let share = |view: f32| (1.0 - azimuth_distance(view, azimuth) * self.0.len() as f32 / 360.0).max(0.0);
-        self.0.iter().map(|&(view, response)| share(view) * response).sum()
+    /// How much speaks for an azimuth. The views are evenly spaced, and interpolated.
+    pub fn support_for(&self, azimuth: f32) -> f32 {
+        let share = |view: f32| (1.0 - azimuth_distance(view, azimuth) * self.views.len() as f32 / 360.0).max(0.0);
+        let gradients: f32 = self.views.iter().map(|&(view, response)| share(view) * response).sum();
+        gradients + HUE_WEIGHT * self.heading.dot(Vec2::from_angle(azimuth.to_radians()))
     }
 
     /// The best of the views whose azimuth is allowed, with its response.
     pub fn best(&self, is_allowed: impl Fn(f32) -> bool) -> Option<(f32, f32)> {
-        self.0.iter().copied().filter(|view| is_allowed(view.0)).max_by(|a, b| a.1.total_cmp(&b.1))
+        self.views.iter().copied().filter(|view| is_allowed(view.0)).max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// The mean of the views around this one, by their responses.
     pub fn peak(&self, centre: f32) -> Option<f32> {
-        let near = self.0.iter().filter(|view| azimuth_distance(view.0, centre) < PEAK_DEGREES);
+        let near = self.views.iter().filter(|view| azimuth_distance(view.0, centre) < PEAK_DEGREES);
         mean_azimuth(near.map(|&(view, response)| (view, response.max(0.0))))
     }
 }

@@ -19,8 +19,6 @@ const WEIGHT: f32 = 6.0;
 /// The classifier's share in the final azimuth, and how far from the components' estimate its peak is looked for.
 const SHARE: f32 = 0.8;
 const REACH_DEGREES: f32 = 20.0;
-/// A window that scores this much below the best is no candidate.
-const CANDIDATE_RANGE: f32 = 1.0;
 /// It bounds memory, since a low threshold in a large photo gives thousands of boxes.
 const LOOKED_AT_TOGETHER: usize = 256;
 
@@ -60,9 +58,9 @@ pub(super) fn look<'a>(
     Ok(verdicts)
 }
 
-/// The good windows on the object that `leader` found, best first.
+/// The windows on the object that `leader` found, best first.
 fn candidates<'a>(model: &Model, leader: &Hit, hits: &[&'a Hit]) -> Vec<&'a Hit> {
-    let (window, floor) = (leader.window(model), (leader.score - CANDIDATE_RANGE).max(model.recall_threshold));
+    let (window, floor) = (leader.window(model), model.recall_threshold);
     let weaker = hits[hits.partition_point(|hit| hit.score > leader.score)..].iter().copied();
     weaker.take_while(|hit| hit.score > floor).filter(|hit| hit.window(model).iou(&window) >= SAME_OBJECT).collect()
 }
@@ -74,7 +72,8 @@ fn is_rival(model: &Model, a: &Hit, b: &Hit) -> bool {
 
 impl<'a> Verdict<'a> {
     fn new(model: &Model, leader: &'a Hit, candidates: &[&'a Hit], own: Responses, rival: Option<Responses>) -> Self {
-        let response = |azimuth: f32| own.at(azimuth).midpoint(rival.as_ref().unwrap_or(&own).at(azimuth));
+        let response =
+            |azimuth: f32| own.support_for(azimuth).midpoint(rival.as_ref().unwrap_or(&own).support_for(azimuth));
         let bonus: Vec<f32> = model.components.iter().map(|one| WEIGHT * one.azimuth.map_or(0.0, response)).collect();
         let merit = |hit: &Hit| hit.score + bonus[hit.component];
         let hit = candidates.iter().copied().max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(leader);

@@ -4,6 +4,7 @@
 //! they are too large, so that each later stage is one dispatch.
 
 mod hog;
+mod hues;
 mod level;
 mod patches;
 mod plan;
@@ -14,7 +15,7 @@ use std::sync::Arc;
 use image::RgbImage;
 
 pub(crate) use level::Pyramid;
-pub(crate) use patches::patch;
+pub(crate) use patches::{PatchFeatures, patch};
 pub(crate) use plan::{Region, Request, Selection, SheetLayout};
 
 use crate::Result;

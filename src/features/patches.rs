@@ -1,8 +1,10 @@
 //! The features of boxes that are stretched to one size, and see nothing of their surroundings.
 
-use glam::{IVec2, UVec2, Vec2, Vec3A};
+use glam::{IVec2, UVec2, Vec2, Vec3A, Vec4};
 use image::{Rgb, RgbImage};
+use rayon::prelude::*;
 
+use super::hues::hues;
 use super::{CELL_BYTES, Extractor, FEATURE_STEPS, Lifetime, Request, Source};
 use crate::Result;
 use crate::geometry::{Area, BoundingBox};
@@ -15,6 +17,20 @@ const MARGIN: u32 = 2;
 const STACKED: usize = 64;
 /// The most samples along a side of a patch's pixel, so that a large box takes no longer than a small one.
 const MOST_SAMPLES: f32 = 3.0;
+
+/// A patch's cells, without its margin.
+pub(crate) struct PatchFeatures {
+    pub gradients: Filter,
+    /// Row by row.
+    pub hues: Vec<Vec4>,
+}
+
+impl PatchFeatures {
+    pub fn mirrored(&self) -> Self {
+        let rows = self.hues.chunks(self.gradients.size[0] as usize);
+        Self { gradients: self.gradients.mirrored(), hues: rows.flat_map(|row| row.iter().rev().copied()).collect() }
+    }
+}
 
 /// The box, stretched to so many cells, with its margin. The image must not be empty.
 pub(crate) fn patch(image: &RgbImage, object: &BoundingBox, cells: UVec2) -> RgbImage {
@@ -43,18 +59,24 @@ pub(crate) fn patch(image: &RgbImage, object: &BoundingBox, cells: UVec2) -> Rgb
 }
 
 impl Extractor {
-    /// The cells of each patch, without its margin. The patches have one size.
-    pub fn read_patches(&mut self, recorder: &mut Recorder, patches: &[RgbImage]) -> Result<Vec<Filter>> {
+    /// The patches have one size.
+    pub fn read_patches(&mut self, recorder: &mut Recorder, patches: &[RgbImage]) -> Result<Vec<PatchFeatures>> {
         let mut features = Vec::new();
         for patches in patches.chunks(STACKED) {
             let (width, height) = patches[0].dimensions();
             let pixels = patches.iter().map(|patch| patch.as_raw().as_slice()).collect::<Vec<_>>().concat();
             let stack = RgbImage::from_raw(width, height * patches.len() as u32, pixels).unwrap_or_default();
             let (cells, grid) = (self.read_level(recorder, &stack)?, UVec2::new(width, height) / CELL_SIZE);
-            features.extend(cells.chunks(grid.element_product() as usize).map(|cells| {
-                let cell = |x: usize, y: usize| cells[(y + MARGIN as usize) * grid.x as usize + x + MARGIN as usize];
-                Filter::from_fn((grid - 2 * MARGIN).into(), |x, y| cell(x, y).map(|v| f32::from(v) / FEATURE_STEPS))
-            }));
+            features.par_extend(cells.par_chunks(grid.element_product() as usize).zip(patches).map(
+                |(cells, patch)| {
+                    let cell =
+                        |x: usize, y: usize| cells[(y + MARGIN as usize) * grid.x as usize + x + MARGIN as usize];
+                    let inner = grid - 2 * MARGIN;
+                    let gradients =
+                        Filter::from_fn(inner.into(), |x, y| cell(x, y).map(|v| f32::from(v) / FEATURE_STEPS));
+                    PatchFeatures { gradients, hues: hues(patch, UVec2::splat(MARGIN), inner) }
+                },
+            ));
         }
         Ok(features)
     }

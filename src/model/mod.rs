@@ -17,7 +17,7 @@ pub use dense::{DenseModel, MAX_KEY_VIEWS};
 pub use file::{BUILT_IN_MODELS, FORMAT_VERSION};
 pub use filter::{CHANNELS, Filter, FilterRef};
 pub(crate) use filter::{MIRRORED_CHANNEL, typical_feature};
-pub(crate) use table::Table;
+pub(crate) use table::{Table, table_of};
 pub use validate::{MAX_COMPONENTS, MAX_FILTER_SIDE, MAX_PARTS};
 pub use view_classifier::ViewClassifier;
 

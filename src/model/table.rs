@@ -26,3 +26,9 @@ impl Compact {
         })
     }
 }
+
+/// The columns must have one length.
+pub(crate) fn table_of<'a>(columns: impl Iterator<Item = &'a [f32]>) -> Table {
+    let columns: Vec<&[f32]> = columns.collect();
+    Table::from_vec(columns.first().map_or(0, |first| first.len()), columns.len(), columns.concat())
+}

@@ -1,11 +1,12 @@
-//! Tells an object's azimuth from its box alone, by kernel ridge regression.
+//! Tells an object's azimuth from its box alone, by kernel ridge regression on its gradients and a linear one on its hues.
 
-use nalgebra::DMatrix;
+use glam::{Vec2, Vec4};
+use nalgebra::DVectorView;
 use serde::{Deserialize, Serialize};
 
 use super::table::Compact;
 use super::validate::{Checked, check_table, within};
-use super::{CHANNELS, Filter, MAX_FILTER_SIDE, Table};
+use super::{CHANNELS, MAX_FILTER_SIDE, Table};
 
 /// How fast two objects' likeness falls with the angle between their places.
 const SHARPNESS: f32 = 2.4;
@@ -26,22 +27,24 @@ pub struct ViewClassifier {
     /// For each training object: its weight for each view. The views are evenly spaced from azimuth 0.
     #[serde(skip)]
     pub(crate) weights: Table,
+    /// The mean of the objects' hues, and then their weights for the cosine and the sine of the azimuth.
+    #[serde(skip)]
+    pub(crate) hues: Table,
 }
 
 impl ViewClassifier {
-    /// A column for each of `features`, with a row for each view: about 1 for a sure view, and 0 for a wrong one.
-    pub(crate) fn responses(&self, features: &[Filter]) -> Table {
-        let mut inputs = Self::inputs(features);
-        inputs.column_iter_mut().for_each(|mut column| column -= self.axes.column(0));
-        let places = (inputs.transpose() * self.axes.columns(1, self.axes.ncols() - 1)).transpose();
+    /// `gradients` has a column of features for each box. So has the result, with a row for each view: about 1 for a
+    /// sure view, and 0 for a wrong one.
+    pub(crate) fn responses(&self, mut gradients: Table) -> Table {
+        gradients.column_iter_mut().for_each(|mut column| column -= self.axes.column(0));
+        let places = (gradients.transpose() * self.axes.columns(1, self.axes.ncols() - 1)).transpose();
         &self.weights * self.likeness(&Self::at_unit_length(places))
     }
 
-    /// A column for each. They must have one size.
-    pub(crate) fn inputs(features: &[Filter]) -> Table {
-        let length = features.first().map_or(0, |first| first.cells.len() * CHANNELS);
-        let values = features.iter().map(|one| one.cells.as_flattened()).collect::<Vec<_>>().concat();
-        DMatrix::from_vec(length, features.len(), values)
+    /// What a box's hues say of the cosine and the sine of its azimuth.
+    pub(crate) fn heading(&self, hues: &[Vec4]) -> Vec2 {
+        let centred = DVectorView::from(bytemuck::cast_slice::<_, f32>(hues)) - self.hues.column(0);
+        [1, 2].map(|column| centred.dot(&self.hues.column(column))).into()
     }
 
     pub(crate) fn at_unit_length(mut places: Table) -> Table {
@@ -61,8 +64,13 @@ impl ViewClassifier {
         self.named().into_iter().for_each(|(_, table)| *table = Compact::of(table).table(table.nrows()));
     }
 
-    pub(super) fn named(&mut self) -> [(&'static str, &mut Table); 3] {
-        [("view.axes", &mut self.axes), ("view.exemplars", &mut self.exemplars), ("view.weights", &mut self.weights)]
+    pub(super) fn named(&mut self) -> [(&'static str, &mut Table); 4] {
+        [
+            ("view.axes", &mut self.axes),
+            ("view.exemplars", &mut self.exemplars),
+            ("view.weights", &mut self.weights),
+            ("view.hues", &mut self.hues),
+        ]
     }
 
     pub(super) fn check(&self) -> Checked {
@@ -70,7 +78,9 @@ impl ViewClassifier {
             within("a side of the view classifier's grid", side as usize, 1, MAX_FILTER_SIDE as usize)?;
         }
         within("the view classifier's number of views", self.weights.nrows(), 1, MAX_VIEWS)?;
-        check_table("view.axes", &self.axes, (self.grid[0] * self.grid[1]) as usize * CHANNELS, [2, 1 + MAX_AXES])?;
+        let cells = (self.grid[0] * self.grid[1]) as usize;
+        check_table("view.hues", &self.hues, 4 * cells, [3; 2])?;
+        check_table("view.axes", &self.axes, cells * CHANNELS, [2, 1 + MAX_AXES])?;
         check_table("view.exemplars", &self.exemplars, self.axes.ncols() - 1, [1, 1 << 16])?;
         check_table("view.weights", &self.weights, self.weights.nrows(), [self.exemplars.ncols(); 2])
     }

@@ -1,7 +1,7 @@
 //! Learns the classifier of the second look, and sorts the objects without an azimuth into views with it.
 
 use fastrand::Rng;
-use glam::UVec2;
+use glam::{UVec2, Vec2};
 use image::RgbImage;
 use rayon::prelude::*;
 
@@ -11,10 +11,10 @@ use super::views::ObjectId;
 use crate::Result;
 use crate::data::ViewRange;
 use crate::detect::{NEIGHBOUR_DEGREES, Responses};
-use crate::features::{Extractor, patch};
+use crate::features::{Extractor, PatchFeatures, patch};
 use crate::geometry::{azimuth_distance, mirror_azimuth};
 use crate::gpu::{Gpu, Recorder};
-use crate::model::{Filter, Table, ViewClassifier};
+use crate::model::{Table, ViewClassifier, table_of};
 use crate::solver::principal_axes;
 
 /// Renderings help, but a classifier needs this many whole objects in photos that have an azimuth.
@@ -27,11 +27,19 @@ const AXES: usize = 128;
 /// The target is a bell curve around an object's azimuth, with this deviation in degrees.
 const WINDOW: f32 = 12.0;
 const RIDGE: f32 = 0.1;
+/// As a multiple of the hues' mean squared length.
+const HUE_RIDGE: f32 = 30.0;
 /// An object is sorted if its best view's response leads the rivals' by this much.
 const LEAST_LEAD: f32 = 0.1;
 /// Half the width of a sorted object's range, in degrees.
 const TOLERANCE: f32 = 15.0;
 const DECODED_TOGETHER: usize = 32;
+
+struct Sample {
+    features: PatchFeatures,
+    azimuth: f32,
+    is_photo: bool,
+}
 
 pub(super) struct ViewLearner<'a> {
     pub gpu: &'a Gpu,
@@ -50,13 +58,23 @@ impl ViewLearner<'_> {
         known.sort_unstable();
         let objects = known.iter().map(|&(scene, object)| &self.scenes[scene].objects[object]);
         let grid = usual_grid(objects.clone().map(|object| object.bounding_box), CELLS);
-        let mut azimuths: Vec<f32> = objects.filter_map(|object| object.azimuth).collect();
-        let mut features = self.read(&known, grid)?;
+        let azimuths: Vec<f32> = objects.filter_map(|object| object.azimuth).collect();
+        let samples =
+            self.read(&known, grid)?.into_iter().zip(azimuths).zip(&known).map(|((features, azimuth), id)| Sample {
+                features,
+                azimuth,
+                is_photo: self.scenes[id.0].rendering().is_none(),
+            });
+        let mut samples: Vec<Sample> = samples.collect();
         if mirror {
-            features.extend(features.iter().map(Filter::mirrored).collect::<Vec<_>>());
-            azimuths.extend(azimuths.clone().into_iter().map(mirror_azimuth));
+            let twin = |one: &Sample| Sample {
+                features: one.features.mirrored(),
+                azimuth: mirror_azimuth(one.azimuth),
+                ..*one
+            };
+            samples.extend(samples.iter().map(twin).collect::<Vec<_>>());
         }
-        Ok(fit(&features, &azimuths, rng))
+        Ok(fit(&samples, rng))
     }
 
     /// Gives whole objects without an azimuth a narrow range of views, within the range that they have, and counts
@@ -77,7 +95,7 @@ impl ViewLearner<'_> {
     }
 
     /// `objects` are in order.
-    fn read(&mut self, objects: &[ObjectId], grid: UVec2) -> Result<Vec<Filter>> {
+    fn read(&mut self, objects: &[ObjectId], grid: UVec2) -> Result<Vec<PatchFeatures>> {
         let (scenes, recorder, mut patches) = (&*self.scenes, &mut Recorder::new(self.gpu), Vec::<RgbImage>::new());
         for groups in objects.chunk_by(|a, b| a.0 == b.0).collect::<Vec<_>>().chunks(DECODED_TOGETHER) {
             let indices: Vec<usize> = groups.iter().map(|group| group[0].0).collect();
@@ -90,16 +108,35 @@ impl ViewLearner<'_> {
     }
 }
 
-fn fit(features: &[Filter], azimuths: &[f32], rng: &mut Rng) -> Option<ViewClassifier> {
-    let (axes, places) = principal_axes(ViewClassifier::inputs(features), AXES, rng);
+fn fit(samples: &[Sample], rng: &mut Rng) -> Option<ViewClassifier> {
+    let (axes, places) =
+        principal_axes(table_of(samples.iter().map(|one| one.features.gradients.cells.as_flattened())), AXES, rng);
     let exemplars = ViewClassifier::at_unit_length(places);
-    let classifier = ViewClassifier { grid: features.first()?.size, axes, exemplars, weights: Table::default() };
+    let (grid, hues) = (samples.first()?.features.gradients.size, fit_hues(samples)?);
+    let classifier = ViewClassifier { grid, axes, exemplars, weights: Table::default(), hues };
     let mut gram = classifier.likeness(&classifier.exemplars);
     gram.set_diagonal(&gram.diagonal().add_scalar(RIDGE));
-    let targets = Table::from_fn(azimuths.len(), VIEWS, |object, view| {
-        (-0.5 * (azimuth_distance(azimuths[object], 360.0 * view as f32 / VIEWS as f32) / WINDOW).powi(2)).exp()
+    let targets = Table::from_fn(samples.len(), VIEWS, |object, view| {
+        (-0.5 * (azimuth_distance(samples[object].azimuth, 360.0 * view as f32 / VIEWS as f32) / WINDOW).powi(2)).exp()
     });
     Some(ViewClassifier { weights: gram.cholesky()?.solve(&targets).transpose(), ..classifier })
+}
+
+/// Renderings are painted at random, so only photos count.
+fn fit_hues(samples: &[Sample]) -> Option<Table> {
+    let photos: Vec<&Sample> = samples.iter().filter(|one| one.is_photo).collect();
+    let mut inputs = table_of(photos.iter().map(|one| bytemuck::cast_slice(&one.features.hues)));
+    let mean = inputs.column_mean();
+    inputs.column_iter_mut().for_each(|mut column| column -= &mean);
+    let mut normal = &inputs * inputs.transpose();
+    // Grey photos have no hues at all.
+    let ridge = (HUE_RIDGE * normal.trace() / photos.len() as f32).max(1.0);
+    normal.set_diagonal(&normal.diagonal().add_scalar(ridge));
+    let targets =
+        Table::from_fn(photos.len(), 2, |object, axis| Vec2::from_angle(photos[object].azimuth.to_radians())[axis]);
+    let mut table = normal.cholesky()?.solve(&(inputs * targets)).insert_column(0, 0.0);
+    table.set_column(0, &mean);
+    Some(table)
 }
 
 fn clear_view(responses: &Responses, range: Option<ViewRange>) -> Option<f32> {

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use super::support::oracle::{self, Features, Grid, Pixels};
 use super::support::{cases, gpu, random_image, shared};
 use super::{download, levels, sheets, tunings};
-use crate::features::{Extractor, Pyramid, Request};
+use crate::features::{Extractor, Pyramid, Request, patch};
 use crate::gpu::{Gpu, Recorder};
 
 fn request(interval: u32, levels: std::ops::Range<i32>) -> Request {
@@ -134,4 +134,24 @@ fn crops_give_the_golden_pixels_and_features() {
         }
     }
     println!("largest feature error: {worst:e}");
+}
+
+#[test]
+fn a_patch_sees_only_its_box_and_finds_the_spots_of_another_colour() {
+    let mut image = RgbImage::from_pixel(200, 100, image::Rgb([40, 60, 200]));
+    image::imageops::replace(&mut image, &RgbImage::from_pixel(8, 8, image::Rgb([220, 30, 30])), 36, 28);
+    let mut framed = random_image(1, 200, 100);
+    image::imageops::replace(&mut framed, &image::imageops::crop_imm(&image, 19, 19, 130, 66).to_image(), 19, 19);
+    let (object, cells) = (crate::BoundingBox::new(20.0, 20.0, 148.0, 84.0), glam::UVec2::new(8, 4));
+    let mut patches = [&image, &random_image(2, 200, 100), &framed].map(|image| patch(image, &object, cells)).to_vec();
+    patches.push(image::imageops::flip_horizontal(&patches[0]));
+    // Small buffers cut the stack of patches into tiles.
+    let small = gpu().with_tuning(gpu().tuning().with_buffer_limit(300 << 10));
+    let [whole, tiled] =
+        [gpu(), small].map(|gpu| Extractor::default().read_patches(&mut Recorder::new(&gpu), &patches).unwrap());
+    assert!(whole.iter().zip(&tiled).all(|(a, b)| a.gradients == b.gradients));
+    assert!(whole[0].gradients == whole[2].gradients && whole[0].gradients != whole[1].gradients);
+    let spots: Vec<_> = whole[0].hues.iter().enumerate().filter(|(_, hues)| hues.max_element() > 0.0).collect();
+    assert!(matches!(spots[..], [(1, hues)] if hues.x > 0.9 && hues.z == 0.0), "{spots:?}");
+    assert_eq!(whole[0].mirrored().hues, whole[3].hues);
 }
