@@ -66,8 +66,12 @@ fn candidates<'a>(model: &Model, leader: &Hit, hits: &[&'a Hit]) -> Vec<&'a Hit>
 }
 
 fn is_rival(model: &Model, a: &Hit, b: &Hit) -> bool {
+    degrees_apart(model, a, b) > NEIGHBOUR_DEGREES
+}
+
+fn degrees_apart(model: &Model, a: &Hit, b: &Hit) -> f32 {
     let [a, b] = [a, b].map(|hit| model.components[hit.component].azimuth);
-    a.zip(b).is_some_and(|(a, b)| azimuth_distance(a, b) > NEIGHBOUR_DEGREES)
+    a.zip(b).map_or(0.0, |(a, b)| azimuth_distance(a, b))
 }
 
 impl<'a> Verdict<'a> {
@@ -76,7 +80,10 @@ impl<'a> Verdict<'a> {
             |azimuth: f32| own.support_for(azimuth).midpoint(rival.as_ref().unwrap_or(&own).support_for(azimuth));
         let bonus: Vec<f32> = model.components.iter().map(|one| WEIGHT * one.azimuth.map_or(0.0, response)).collect();
         let merit = |hit: &Hit| hit.score + bonus[hit.component];
-        let hit = candidates.iter().copied().max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(leader);
+        let winner = candidates.iter().copied().max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(leader);
+        // The components place the parts best where they score best.
+        let is_near = |hit: &&Hit| degrees_apart(model, hit, winner) <= NEIGHBOUR_DEGREES / 2.0;
+        let hit = candidates.iter().copied().find(is_near).unwrap_or(winner);
         Self { hit, responses: rival.filter(|_| is_rival(model, hit, leader)).unwrap_or(own) }
     }
 
