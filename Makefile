@@ -2,13 +2,16 @@
 CHECKED = --config 'profile.release.package.dpm3d.overflow-checks=true'
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 INSTALL = $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
-DPM3D = cargo run --release --locked --quiet --
+BUILD = cargo build
+DPM3D = $(or $(CARGO_TARGET_DIR),target)/release/dpm3d
 
 .PHONY: test lint demo bundle adapter
 
+test: PROFILE = $(CHECKED)
+test: BUILD = cargo test --no-run
 test: adapter
 	@command -v ffmpeg >/dev/null || { echo "The video tests need FFmpeg. Installing it."; $(INSTALL) ffmpeg; }
-	cargo test --release --locked $(CHECKED) -- $(if $(DPM3D_DATA),--include-ignored)
+	cargo test --release --locked $(PROFILE) -- $(if $(DPM3D_DATA),--include-ignored)
 
 lint:
 	cargo fmt --check
@@ -30,7 +33,7 @@ bundle:
 	chmod +x bundle/check
 
 adapter:
-	cargo build --release --locked
+	$(BUILD) --release --locked $(PROFILE)
 	@$(DPM3D) devices || { \
 	    echo "No adapter was found. Installing Mesa's software Vulkan driver."; \
 	    $(INSTALL) mesa-vulkan-drivers libvulkan1 && $(DPM3D) devices; }

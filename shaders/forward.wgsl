@@ -1,68 +1,74 @@
-// Transforms 16x16 tiles of cells to the frequency domain. A thread does one channel of one tile.
-// Spectra are stored as [block][frequency][tile in block][channel], doubled and in units of 1/65535.
+// Transforms 16x16 tiles of cells to the frequency domain. A team of threads does two channels of one tile.
 //
 // Channel 31 is 1 in the padding and 0 in the image. It is transformed less 1, so that all padding is zero.
 
+#set team = 8 if shared_units else 1
+#set lanes = team * shared_units if shared_units else lanes
+#from "exchange" import declare, place
 alias Task = TileTask;
 #include "tasks"
 #include "pair"
 #include "fft"
+#include "tiles"
 
 @group(0) @binding(2) var<storage> cells: array<u32>;
-@group(0) @binding(3) var<storage, read_write> spectra: array<Pair>;
+// For each pair of channels, the steps of a spectrum in one step of a feature.
+@group(0) @binding(3) var<uniform> gains: array<vec4f, CHANNEL_PAIRS>;
+@group(0) @binding(4) var<storage, read_write> spectra: array<Pair>;
+
+const UNITS = LANES / {{ team }}u;
+{{ declare(shared_units) }}
+
+// Row `y` of the tile at `corner`, for two channels.
+fn transform_rows(unit: u32, y: u32, task: Task, corner: vec2i, channel_pair: u32) {
+    let row = corner.y + i32(y);
+    let width = select(0u, u32(task.size.x), u32(row) < u32(task.size.y));
+    let line = task.first_cell + clamp(row, 0, task.size.y - 1) * task.size.x;
+    let inside = select(0, -65535, channel_pair == CHANNEL_PAIRS - 1u);
+#for x in range(16)
+    let word{{ x }} = cells[16 * (line + clamp(corner.x + {{ x }}, 0, task.size.x - 1)) + i32(channel_pair)];
+    let stored{{ x }} = vec2i(i32(word{{ x }} & 0xffffu), i32(word{{ x }} >> 16u) + inside);
+    let both{{ x }} = vec2f(select(vec2i(0), stored{{ x }}, u32(corner.x + {{ x }}) < width));
+#endfor
+#for half in range(2)
+    let row{{ half }} = transform_row(array({% for x in range(16) %}both{{ x }}[{{ half }}], {% endfor %}));
+#for kx in range(8)
+    {{ place((8 * half + kx) ~ "u", "y") }} = row{{ half }}[{{ kx }}];
+#endfor
+#endfor
+}
+
+fn transform_columns(unit: u32, kx: u32, tile: u32, channel_pair: u32, gain: vec2f) {
+#for half in range(2)
+    let column{{ half }} = fft16(Line({% for y in range(16) %}{{ place("kx + " ~ 8 * half ~ "u", y ~ "u") }}, {% endfor %}));
+#endfor
+    let first = spectrum_index(tile, channel_pair, kx);
+    // Frequencies that are constant down a column can be twice as large as the others.
+#for ky in range(16)
+    spectra[first + {{ 8 * ky }}u * FREQUENCY_STRIDE] = pack_four_signed(vec4f(column0[{{ ky }}], column1[{{ ky }}]) * gain.xxyy{{ "" if ky else " * 0.5" }});
+#endfor
+}
 
 @compute @workgroup_size(LANES)
 fn main(thread: Thread) {
     let job = find_job(thread);
     let task = tasks[job.task];
-    let index = job.thread >> 5u;
+    let index = i32(u32(job.group) * UNITS / CHANNEL_PAIRS);
     if index >= task.tiles.x * task.tiles.y {
         return;
     }
-    let channel = job.thread & 31;
-    let shift = u32(channel & 1) * 16u;
-    let inside = select(0, -65535, channel == 31);
-    let corner = block_corner(index, task.tiles.x, vec2i(1)) * {{ STEP }} - {{ PATCH - 1 }};
-#for x in range(16)
-    let column{{ x }} = 16 * clamp(corner.x + {{ x }}, 0, task.size.x - 1) + (channel >> 1u);
-    let has_column{{ x }} = select(0, -1, u32(corner.x + {{ x }}) < u32(task.size.x));
+    let channel_pair = (u32(job.group) * UNITS + thread.lane % UNITS) % CHANNEL_PAIRS;
+    let unit = {{ "thread.lane % UNITS" if shared_units else "0u" }};
+    let member = {{ "thread.lane / UNITS" if shared_units else "0u" }};
+    let corner = task.corner + block_corner(index, task.tiles.x, vec2i(1)) * {{ STEP }};
+#for first in range(0, 16, team)
+    transform_rows(unit, member + {{ first }}u, task, corner, channel_pair);
 #endfor
-
-    // Two real rows share a complex transform. Columns 0 and 8 of the result are real, and share one too.
-    var columns: array<Line, 8>;
-#for y in range(0, 16, 2)
-    {
-        let rows = corner.y + vec2i({{ y }}, {{ y + 1 }});
-        let has_rows = select(vec2i(0), vec2i(-1), vec2u(rows) < vec2u(u32(task.size.y)));
-        let lines = 16 * (task.first_cell + clamp(rows, vec2i(0), vec2i(task.size.y - 1)) * task.size.x);
-        var values: Line;
-#for x in range(16)
-        let words{{ x }} = vec2u(cells[lines.x + column{{ x }}], cells[lines.y + column{{ x }}]);
-        let stored{{ x }} = vec2i((words{{ x }} >> vec2u(shift)) & vec2u(0xffffu));
-        values[{{ x }}] = vec2f((stored{{ x }} + inside) & has_rows & vec2i(has_column{{ x }}));
-#endfor
-        let z = fft16(values);
-        columns[0][{{ y }}] = vec2f(z[0].x, z[8].x);
-        columns[0][{{ y + 1 }}] = vec2f(z[0].y, z[8].y);
-#for k in range(1, 8)
-        columns[{{ k }}][{{ y }}] = z[{{ k }}] + conjugate(z[{{ 16 - k }}]);
-        columns[{{ k }}][{{ y + 1 }}] = times_i(conjugate(z[{{ 16 - k }}]) - z[{{ k }}]);
-#endfor
-    }
-#endfor
-
-    let tile = u32(task.first_tile + index);
-    let first = (tile / BLOCK * FREQUENCIES * BLOCK + tile % BLOCK) * 32u + u32(channel);
-    const STRIDE = BLOCK * 32u;
-    let edges = fft16(columns[0]);
-#for k in range(9)
-    spectra[first + {{ k }}u * STRIDE] = pack_floats(edges[{{ k }}] + conjugate(edges[{{ (16 - k) % 16 }}]));
-    spectra[first + {{ 9 + k }}u * STRIDE] = pack_floats(times_i(conjugate(edges[{{ (16 - k) % 16 }}]) - edges[{{ k }}]));
-#endfor
-#for kx in range(1, 8)
-    let spectrum{{ kx }} = fft16(columns[{{ kx }}]);
-#for ky in range(16)
-    spectra[first + {{ 2 + 16 * kx + ky }}u * STRIDE] = pack_floats(spectrum{{ kx }}[{{ ky }}]);
-#endfor
+#if shared_units
+    workgroupBarrier();
+#endif
+    let gain = gains[channel_pair].xy;
+#for first in range(0, 8, team)
+    transform_columns(unit, member + {{ first }}u, u32(task.first_tile + index), channel_pair, gain);
 #endfor
 }

@@ -1,12 +1,14 @@
 // Sums gradients into cells of `variant` pixels, with bilinear votes. A thread does a short column of cells.
-// A cell's result is ten pairs: the bins of opposite directions o and o + 9, and then the cell's energy.
+// A cell's result is its energy, and its 18 bins as fractions of the energy's root. A region has six planes of triples.
 
 alias Task = HistogramTask;
 #include "tasks"
 #include "pair"
 
-@group(0) @binding(2) var<storage> gradients: array<u32>;
+@group(0) @binding(2) var<storage> gradients: array<Pair>;
+// Two views of one buffer.
 @group(0) @binding(3) var<storage, read_write> histograms: array<Pair>;
+@group(0) @binding(4) var<storage, read_write> energies: array<f32>;
 
 const CELL = {{ variant }};
 
@@ -34,7 +36,11 @@ fn main(thread: Thread) {
             let y = start.y + band * CELL + row;
             let line = task.gradient_origin + clamp(y, 1, task.last_gradient.y) * task.gradient_stride;
 #for i in range(2 * variant)
-            let word{{ i }} = gradients[line + column{{ i }}];
+#set pair = (i + variant // 2) // 2
+#if i == 0 or (i + variant // 2) % 2 == 0
+            let pair{{ pair }} = pair_words(gradients[(line + column{{ i }}) >> 1u]);
+#endif
+            let word{{ i }} = select(pair{{ pair }}.x, pair{{ pair }}.y, (column{{ i }} & 1) == 1);
             let vote{{ i }} = bitcast<f32>(word{{ i }} & ~31u) * share{{ i }};
             let bin{{ i }} = word{{ i }} & 31u;
 #endfor
@@ -47,13 +53,17 @@ fn main(thread: Thread) {
 #endfor
         }
         if band > 0 {
-            let cell = 10 * (task.first_histogram + (corner.y + band - 1) * task.size.x + corner.x);
+            let cell = (corner.y + band - 1) * task.size.x + corner.x;
             var energy = 0.0;
 #for o in range(9)
-            histograms[cell + {{ o }}] = pack_floats(vec2f(upper[{{ o }}], upper[{{ o + 9 }}]));
             energy += (upper[{{ o }}] + upper[{{ o + 9 }}]) * (upper[{{ o }}] + upper[{{ o + 9 }}]);
 #endfor
-            histograms[cell + 9] = pack_floats(vec2f(energy, 0.0));
+            energies[task.first_energy + cell] = energy;
+            let scale = {{ BIN_STEPS }}.0 * inverseSqrt(max(energy, 1e-30));
+#for k in range(6)
+            histograms[task.first_histogram + {{ k }} * task.size.x * task.size.y + cell] =
+                pack_triple(vec3f(upper[{{ 3 * k }}], upper[{{ 3 * k + 1 }}], upper[{{ 3 * k + 2 }}]) * scale);
+#endfor
         }
         upper = lower;
     }

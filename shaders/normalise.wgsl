@@ -6,10 +6,11 @@ alias Task = NormaliseTask;
 #include "pair"
 
 @group(0) @binding(2) var<storage> histograms: array<Pair>;
-@group(0) @binding(3) var<storage, read_write> cells: array<Pair>;
+@group(0) @binding(3) var<storage> energies: array<f32>;
+@group(0) @binding(4) var<storage, read_write> cells: array<Pair>;
 
-fn energies(cell: i32) -> vec3f {
-    return vec3f({% for dx in [-1, 0, 1] %}unpack_floats(histograms[10 * (cell + {{ dx }}) + 9]).x, {% endfor %});
+fn three_energies(cell: i32) -> vec3f {
+    return vec3f({% for dx in [-1, 0, 1] %}energies[cell + {{ dx }}], {% endfor %});
 }
 
 fn half_sum(values: vec4f) -> f32 {
@@ -30,17 +31,22 @@ fn main(thread: Thread) {
     }
     // Histograms have one more cell on each side.
     let stride = task.size.x + 2;
-    let centre = task.first_histogram + (at.y + 1) * stride + at.x + 1;
-    let middle = energies(centre);
-    let up = energies(centre - stride) + middle;
-    let down = energies(centre + stride) + middle;
-    let norms = inverseSqrt(vec4f(down.y + down.z, up.y + up.z, down.x + down.y, up.x + up.y) + 0.0001);
+    let local = (at.y + 1) * stride + at.x + 1;
+    let centre = task.first_energy + local;
+    let middle = three_energies(centre);
+    let up = three_energies(centre - stride) + middle;
+    let down = three_energies(centre + stride) + middle;
+    let blocks = vec4f(down.y + down.z, up.y + up.z, down.x + down.y, up.x + up.y);
+    let norms = inverseSqrt(blocks + 0.0001) * (sqrt(middle.y) / {{ BIN_STEPS }}.0);
+#for k in range(6)
+    let triple{{ k }} = unpack_triple(histograms[task.first_histogram + {{ k }} * stride * (task.size.y + 2) + local]);
+#endfor
 
     var features: array<f32, 32>;
     var texture = vec4f(0.0);
 #for o in range(9)
     {
-        let bins = unpack_floats(histograms[10 * centre + {{ o }}]);
+        let bins = vec2f(triple{{ o // 3 }}[{{ o % 3 }}], triple{{ o // 3 + 3 }}[{{ o % 3 }}]);
         let forward = min(bins.x * norms, vec4f(0.2));
         let backward = min(bins.y * norms, vec4f(0.2));
         features[{{ o }}] = half_sum(forward);

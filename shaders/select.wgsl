@@ -1,28 +1,25 @@
-// Finds the windows that answer a query. A thread does one root position, and a layer is one query.
-// Variant 0 only records each query's best value. Variant 1 lists the hits.
+// Finds the windows that answer a query. A thread does one root position.
+// Variant 0 only tallies their values. Variant 1 lists those that fit their quota, with their parts' placements.
 
-alias Task = ScanTask;
+alias Task = SelectTask;
 #include "tasks"
-#include "hits"
+#include "tallies"
 
-@group(0) @binding(2) var<uniform> chunk: ChunkParameters;
-@group(0) @binding(3) var<uniform> components: array<ComponentEntry, {{ CHUNK_COMPONENTS }}>;
+@group(0) @binding(2) var<uniform> selection: SelectParameters;
+@group(0) @binding(3) var<uniform> components: array<WindowEntry, {{ SECTION_COMPONENTS }}>;
 @group(0) @binding(4) var<storage> queries: array<QueryEntry>;
 // The queries' offsets for each component, and their boxes to avoid, each followed by its largest overlap.
 @group(0) @binding(5) var<storage> numbers: array<f32>;
-@group(0) @binding(6) var<storage> scores: array<f32>;
-// For each query, in the form that `ordered` gives.
-@group(0) @binding(7) var<storage, read_write> best_values: array<atomic<u32>>;
-#if variant
-@group(0) @binding(8) var<storage, read_write> hits: HitList;
-#endif
+// The scores and then the placements (see `score.wgsl`).
+@group(0) @binding(6) var<storage> maps: array<u32>;
+@group(0) @binding(7) var<storage, read_write> list: array<atomic<u32>>;
 
 const IMPOSSIBLE = -1e30;
 
-// Maps floats to integers in the same order. All of them are above 0.
-fn ordered(value: f32) -> u32 {
-    let bits = bitcast<u32>(value);
-    return select(bits | 0x80000000u, ~bits, (bits >> 31u) == 1u);
+struct Window {
+    value: f32,
+    score: f32,
+    component: i32,
 }
 
 fn area(box: vec4f) -> f32 {
@@ -41,7 +38,7 @@ fn iou(a: vec4f, b: vec4f) -> f32 {
 
 // What the query adds to a window's score.
 fn adjustment(query: QueryEntry, component: i32, unclipped: vec4f) -> f32 {
-    let offset = numbers[query.first_offset + chunk.first_component + component];
+    let offset = numbers[query.first_offset + selection.first_component + component];
     let window = intersection(unclipped, query.frame);
     let overlap = iou(window, query.object);
     var allowed = overlap >= query.min_overlap && area(window) >= query.min_visible * area(unclipped);
@@ -51,68 +48,108 @@ fn adjustment(query: QueryEntry, component: i32, unclipped: vec4f) -> f32 {
     return select(IMPOSSIBLE, offset + query.overlap_weight * overlap, allowed);
 }
 
+fn score_at(index: i32) -> f32 {
+    return bitcast<f32>(maps[index]);
+}
+
+// `local` is the position within the task, and `index` that of the score.
+fn value_of(task: Task, query: QueryEntry, local: vec2i, index: i32, component: i32, score: f32) -> f32 {
+    let size = components[component].size;
+    let longer_side = f32(max(size.x, size.y)) * task.cell_pixels;
+    var value = select(IMPOSSIBLE, score, longer_side >= query.min_size && longer_side <= query.max_size);
+    if query.peaks_only != 0u {
+        let steps = vec2i(1, task.stride);
+        let before = index - select(vec2i(0), steps, local > vec2i(0));
+        let after = index + select(vec2i(0), steps, local + 1 < task.size);
+        let around = max(max(score_at(before.x), score_at(before.y)), max(score_at(after.x), score_at(after.y)));
+        value = select(value, IMPOSSIBLE, around > score);
+    }
+    if query.adjusts != 0u && value > IMPOSSIBLE {
+        let at = task.origin + local;
+        value += adjustment(query, component, vec4f(vec4i(at, at + size)) * task.cell_pixels);
+    }
+    return value;
+}
+
+#if variant
+fn scatter(at: vec2i, component: i32) -> u32 {
+    let bits = u32(at.x) * 0x9e3779b9u + u32(at.y) * 0x85ebca6bu + u32(component) * 0xc2b2ae35u;
+    return ((bits ^ (bits >> 15u)) * 0x2c1b3c6du) >> 8u;
+}
+
+// A hit is a `HitHeader`, and then a byte for each part.
+fn add_hit(task: Task, at: vec2i, position: i32, window: Window) {
+    let hit = atomicAdd(&list[0], 1u);
+    if hit >= selection.capacity {
+        return;
+    }
+    var word = 1u + hit * selection.hit_words;
+#for field in ["task.index", "u32(selection.first_component + window.component)", "u32(at.x & 0xffff) | (u32(at.y) << 16u)", "bitcast<u32>(window.score)", "bitcast<u32>(window.value)"]
+    atomicStore(&list[word], {{ field }});
+    word++;
+#endfor
+    let entry = components[window.component];
+    for (var first = entry.first_part; first < entry.end_part; first += 4) {
+        var bytes = 0u;
+#for k in range(4)
+        let byte{{ k }} = u32(min(first + {{ k }}, entry.end_part - 1) * selection.positions + position);
+        bytes |= ((maps[selection.first_placement + (byte{{ k }} >> 2u)] >> (8u * (byte{{ k }} & 3u))) & 255u) << {{ 8 * k }}u;
+#endfor
+        atomicStore(&list[word], bytes);
+        word++;
+    }
+}
+#endif
+
+// Tallies or lists a window, and tells whether it did. `is_reserve` marks a position's best after all were passed over.
+fn answer(task: Task, query: QueryEntry, at: vec2i, position: i32, window: Window, is_reserve: bool) -> bool {
+    let tally = selection.first_tally + task.tally * {{ TALLY_WORDS }}u;
+    let bin = bin_of(window.value - query.tally_base);
+#if variant
+    var is_listed = bin >= atomicLoad(&list[tally + TALLY_FLOOR]);
+    let thinning = atomicLoad(&list[tally + TALLY_THINNING]);
+    if thinning > 0u {
+        is_listed &= scatter(at, window.component) % thinning == 0u;
+    }
+    if is_listed || (is_reserve && atomicLoad(&list[tally + TALLY_RESERVES]) != 0u) {
+        add_hit(task, at, position, window);
+    }
+    return is_listed;
+#else
+    atomicAdd(&list[tally + TALLY_COUNT], 1u);
+    atomicAdd(&list[tally + TALLY_BINS + bin], 1u);
+    return true;
+#endif
+}
+
 @compute @workgroup_size(LANES)
 fn main(thread: Thread) {
     let job = find_job(thread);
     let task = tasks[job.task];
-    let query_index = chunk.first_query + thread.group.z;
-    let query = queries[query_index];
     let local = block_corner(job.thread, task.size.x, vec2i(1));
     if local.y >= task.size.y {
         return;
     }
+    let query = queries[task.query];
     let at = task.origin + local;
-    let margin = {{ "query.margin" if variant else "0.0" }};
-    let best_so_far = atomicLoad(&best_values[query_index]);
-    var best = IMPOSSIBLE;
-    var best_score = IMPOSSIBLE;
-    var best_component = 0;
-    for (var c = 0; c < chunk.components; c++) {
-        let index = c * chunk.positions + task.first_position + job.thread;
-        let score = scores[index];
+    let position = task.first_position + local.y * task.stride + local.x;
+    var best = Window(IMPOSSIBLE, IMPOSSIBLE, 0);
+    var has_answered = false;
+    for (var c = 0; c < selection.components; c++) {
+        let index = c * selection.positions + position;
+        let score = score_at(index);
         // Most windows are too poor for any adjustment to matter.
-        let ceiling = score + query.most_gain;
-        var value = select(IMPOSSIBLE, score, ceiling > query.threshold && ordered(ceiling + margin) >= best_so_far);
-        if query.peaks_only != 0u && value > IMPOSSIBLE {
-            let steps = vec2i(1, task.size.x);
-            let before = index - select(vec2i(0), steps, local > vec2i(0));
-            let after = index + select(vec2i(0), steps, local + 1 < task.size);
-            let around = max(max(scores[before.x], scores[before.y]), max(scores[after.x], scores[after.y]));
-            value = select(value, IMPOSSIBLE, around > score);
-        }
-        if query.adjusts != 0u && value > IMPOSSIBLE {
-            value += adjustment(query, c, vec4f(vec4i(at, at + components[c].size)) * task.cell_pixels);
-        }
-        if value > best {
-            best = value;
-            best_score = score;
-            best_component = c;
-        }
-        if query.each_component == 0u && c + 1 < chunk.components {
-            continue;
-        }
-        if best > query.threshold {
-#if variant
-            if ordered(best + margin) >= best_so_far {
-                let hit = atomicAdd(&hits.count, 1u);
-                if hit < hits.capacity {
-                    let first = hit * hits.stride;
-                    hits.words[first + HIT_RUN] = chunk.run;
-                    hits.words[first + HIT_TASK] = job.task;
-                    hits.words[first + HIT_QUERY] = thread.group.z;
-                    hits.words[first + HIT_COMPONENT] = u32(best_component);
-                    hits.words[first + HIT_X] = u32(at.x);
-                    hits.words[first + HIT_Y] = u32(at.y);
-                    hits.words[first + HIT_SCORE] = bitcast<u32>(best_score);
-                    hits.words[first + HIT_VALUE] = bitcast<u32>(best);
-                }
+        if score + query.most_gain > query.threshold {
+            let window = Window(value_of(task, query, local, index, c, score), score, c);
+            if window.value > best.value {
+                best = window;
             }
-#else
-            if ordered(best) > best_so_far {
-                atomicMax(&best_values[query_index], ordered(best));
+            if query.each_component != 0u && window.value > query.threshold {
+                has_answered |= answer(task, query, at, position, window, false);
             }
-#endif
         }
-        best = IMPOSSIBLE;
+    }
+    if !has_answered && best.value > query.threshold {
+        answer(task, query, at, position, best, query.each_component != 0u);
     }
 }

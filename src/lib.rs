@@ -18,6 +18,7 @@ mod dense;
 pub mod detect;
 mod dpm;
 pub mod draw;
+mod engine;
 mod error;
 pub mod eval;
 mod features;

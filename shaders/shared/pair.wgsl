@@ -1,4 +1,4 @@
-// Two 32-bit words that are loaded and stored together.
+// Two 32-bit words that are loaded and stored together, and the fixed-point numbers that words hold.
 
 #if wide_words
 alias Pair = u64;
@@ -35,17 +35,30 @@ fn nearest(value: f32) -> u32 {
     return bitcast<u32>(value + 8388608.0) & 0x7fffffu;
 }
 
-// A resized pixel has 21 bits for each of red, green and blue, of which 13 are the fraction.
-const COLOUR_STEPS = 8192.0;
-
-fn pack_colour(colour: vec3f) -> Pair {
-    let scaled = colour * COLOUR_STEPS;
-    let steps = vec3u(nearest(scaled.r), nearest(scaled.g), nearest(scaled.b));
-    return to_pair(vec2u(steps.r | (steps.b << 21u), steps.g | ((steps.b >> 11u) << 21u)));
+// Three numbers from 0 up to 2^21, rounded.
+fn pack_triple(values: vec3f) -> Pair {
+    let steps = vec3u(nearest(values.x), nearest(values.y), nearest(values.z));
+    return to_pair(vec2u(steps.x | (steps.z << 21u), steps.y | ((steps.z >> 11u) << 21u)));
 }
 
-fn unpack_colour(pair: Pair) -> vec3f {
+fn unpack_triple(pair: Pair) -> vec3f {
     let words = pair_words(pair);
-    let steps = vec3u(words & vec2u(0x1fffffu), (words.x >> 21u) | ((words.y >> 21u) << 11u));
-    return vec3f(vec3i(steps)) * (1.0 / COLOUR_STEPS);
+    return vec3f(vec3i(vec3u(words & vec2u(0x1fffffu), (words.x >> 21u) | ((words.y >> 21u) << 11u))));
+}
+
+// Adding this to a value within 2^22 of zero leaves 2^22 plus the rounded value in the mantissa.
+const ROUNDER = 12582912.0;
+
+// Two numbers within 2^15 of zero, rounded. Fixed point rounds alike on all adapters, which f16 does not.
+fn pack_signed(values: vec2f) -> u32 {
+    let bits = bitcast<vec2u>(values + ROUNDER);
+    return (bits.x & 0xffffu) | (bits.y << 16u);
+}
+
+fn pack_four_signed(values: vec4f) -> Pair {
+    return to_pair(vec2u(pack_signed(values.xy), pack_signed(values.zw)));
+}
+
+fn unpack_signed(word: u32) -> vec2i {
+    return bitcast<vec2i>(vec2u(word << 16u, word)) >> vec2u(16u);
 }

@@ -8,17 +8,19 @@
 
 struct Job {
     task: u32,
-    // The thread's number within the task. It may be past the task's end.
+    // The workgroup's and the thread's number within the task. They may be past its end.
+    group: i32,
     thread: i32,
 }
 
 fn find_job(thread: Thread) -> Job {
     let group = group_index(thread);
     var task = 0u;
-#for step in [64, 32, 16, 8, 4, 2, 1] if step < max_tasks
+#for step in [128, 64, 32, 16, 8, 4, 2, 1] if step < max_tasks
     task += select(0u, {{ step }}u, task_groups[task + {{ step }}u].x <= group);
 #endfor
-    return Job(task, i32((group - task_groups[task].x) * LANES + thread.lane));
+    let own = group - task_groups[task].x;
+    return Job(task, i32(own), i32(own * LANES + thread.lane));
 }
 
 // The corner of block number `index`, where blocks cover `width` columns row by row.

@@ -4,18 +4,19 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use dpm3d::gpu::{AdapterSummary, StageTime};
+use dpm3d::gpu::{AdapterSummary, StageTime, TileShapes};
 use dpm3d::image::{Rgb, RgbImage};
-use dpm3d::{DetectOptions, Detector};
+use dpm3d::{DetectOptions, Detector, Gpu, Model};
 use serde::Serialize;
 
 use super::meshes::Orientation;
-use super::output::{self, Outcome};
-use super::{AdapterChoice, load_models};
+use super::output::{self, Failure, Outcome};
+use super::{AdapterChoice, cache_folder, load_models};
 
+const WARM_UP_IMAGES: usize = 20;
 const GENERATED_SIZES: [(u32, u32); 2] = [(500, 375), (1920, 1080)];
 
-/// Measure start-up time, latency, throughput, GPU time by stage and peak memory
+/// Measure start-up time, latency, throughput, each pass's time and work, and peak memory
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dpm3d bench photo.jpg --model car")]
 pub struct Arguments {
@@ -34,6 +35,9 @@ pub struct Arguments {
     /// Also time the rendering and HOG of these meshes in 36 views, as training does them
     #[arg(long, value_name = "MESH_OR_DIR")]
     cad: Vec<PathBuf>,
+    /// First time each pass's tile shapes on the last image, and keep the fastest for all later commands
+    #[arg(long)]
+    tune: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -42,6 +46,7 @@ pub struct Arguments {
 #[derive(Serialize)]
 struct Report {
     adapter: AdapterSummary,
+    tile_shapes: TileShapes,
     /// From nothing to the first detections: models, device, shaders and the first image.
     start_up_ms: f64,
     images: Vec<ImageReport>,
@@ -68,6 +73,9 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     if images.is_empty() {
         images = GENERATED_SIZES.map(|(width, height)| generated(width, height)).into();
     }
+    if let Some(image) = images.last().filter(|_| arguments.tune) {
+        tune(&adapter.open()?, &load_models(&arguments.models)?, image)?;
+    }
     let start = Instant::now();
     let (models, gpu) = (load_models(&arguments.models)?, adapter.open()?);
     let mut options = DetectOptions::default();
@@ -77,6 +85,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let (adapter, start_up_ms) = (gpu.adapter().clone(), milliseconds(start));
     let mut report = Report {
         adapter,
+        tile_shapes: gpu.tuning().shapes(),
         start_up_ms,
         images: Vec::new(),
         renderings: 0,
@@ -99,6 +108,17 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     Ok(if arguments.json { output::json_line(out, &report) } else { print(out, &report) }?)
 }
 
+fn tune(gpu: &Gpu, models: &[Model], image: &RgbImage) -> Outcome {
+    let folder =
+        cache_folder().ok_or_else(|| Failure::Usage("this user has no cache folder to keep the shapes in".into()))?;
+    let report = |pass: &str, shapes, milliseconds: f64| {
+        output::say(format_args!("{pass:<10} {milliseconds:>9.3} ms  {shapes}"))
+    };
+    dpm3d::detect::tune(gpu, models, image, report)?.save_tile_shapes(&folder)?;
+    output::note(format_args!("the fastest tile shapes are saved in {}", folder.display()));
+    Ok(())
+}
+
 fn measure(
     detector: &mut Detector,
     image: &RgbImage,
@@ -111,11 +131,15 @@ fn measure(
         let start = Instant::now();
         detector.detect(image)?;
         latencies.push(milliseconds(start));
-        sample_memory();
     }
+    sample_memory();
     latencies.sort_by(f64::total_cmp);
+    let mut stream =
+        |count: usize| detector.detect_stream((0..count).map(|_| Ok(image))).try_for_each(|result| result.map(drop));
+    // Batches need larger buffers than one image does.
+    stream(runs.min(WARM_UP_IMAGES))?;
     let start = Instant::now();
-    detector.detect_stream((0..runs).map(|_| Ok(image))).try_for_each(|result| result.map(drop))?;
+    stream(runs)?;
     let images_per_second = runs as f64 / start.elapsed().as_secs_f64();
     sample_memory();
     let (width, height) = image.dimensions();
@@ -138,11 +162,20 @@ fn generated(width: u32, height: u32) -> RgbImage {
 }
 
 fn print(out: &mut impl Write, report: &Report) -> std::io::Result<()> {
-    writeln!(out, "adapter: {}\nstart-up: {:.0} ms", report.adapter, report.start_up_ms)?;
+    writeln!(
+        out,
+        "adapter: {}\ntile shapes: {}\nstart-up: {:.0} ms",
+        report.adapter, report.tile_shapes, report.start_up_ms
+    )?;
     for ImageReport { width, height, latency_ms, images_per_second, stages } in &report.images {
         writeln!(out, "{width}x{height}: latency {latency_ms:.2} ms, {images_per_second:.1} images a second")?;
-        for stage in stages {
-            writeln!(out, "  {:<10} {:>9.3} ms", stage.stage, stage.milliseconds)?;
+        let rows = stages
+            .iter()
+            .map(|stage| (stage.stage, [stage.milliseconds, stage.operations as f64 / 1e6, stage.bytes as f64 / 1e6]));
+        let total = (!stages.is_empty())
+            .then(|| ("total", [0, 1, 2].map(|column| rows.clone().map(|row| row.1[column]).sum())));
+        for (name, [milliseconds, operations, bytes]) in rows.chain(total) {
+            writeln!(out, "  {name:<10} {milliseconds:>9.3} ms {operations:>9.0} M operations {bytes:>8.1} MB")?;
         }
     }
     if report.renderings > 0 {

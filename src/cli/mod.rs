@@ -69,11 +69,15 @@ impl AdapterChoice {
         if gpu.adapter().is_software() {
             output::note(format_args!("using a software adapter, {}; a GPU is much faster", gpu.adapter().name));
         }
-        Ok(match dirs::cache_dir() {
-            Some(folder) => gpu.with_pipeline_cache(folder.join("dpm3d")),
+        Ok(match cache_folder() {
+            Some(folder) => gpu.with_pipeline_cache(&folder).with_saved_tile_shapes(&folder),
             None => gpu,
         })
     }
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    dirs::cache_dir().map(|folder| folder.join("dpm3d"))
 }
 
 pub fn run() -> ExitCode {

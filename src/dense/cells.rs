@@ -2,7 +2,7 @@
 
 use glam::{IVec2, Vec2};
 
-use crate::features::FEATURE_STEPS;
+use crate::features::{Cell, FEATURE_STEPS, Pyramid};
 use crate::geometry::{Area, BoundingBox};
 use crate::model::CHANNELS;
 
@@ -13,19 +13,23 @@ pub(crate) struct CellGrid {
     pub cell_pixels: f32,
     /// The cells that are stored. It is not empty.
     pub area: Area,
-    pub cells: Vec<[u16; CHANNELS]>,
+    pub cells: Vec<Cell>,
     /// The codeword of the 2x2 cells that start at each one. It is empty without a codebook.
     pub words: Vec<u8>,
 }
 
 impl CellGrid {
-    /// The edge repeats past the area.
-    pub fn index(&self, at: IVec2) -> usize {
-        let local = at.clamp(self.area.min, self.area.max - 1) - self.area.min;
-        (local.y * self.area.size().x + local.x) as usize
+    pub(super) fn new((level, interval): (i32, u32), area: Area, cells: Vec<Cell>, words: &[u32]) -> Self {
+        let words = words.iter().map(|&word| word as u8).collect();
+        Self { level, cell_pixels: Pyramid::cell_pixels(level, interval), area, cells, words }
     }
 
-    pub fn cell(&self, at: IVec2) -> &[u16; CHANNELS] {
+    /// The edge repeats past the area.
+    pub fn index(&self, at: IVec2) -> usize {
+        self.area.index(at.clamp(self.area.min, self.area.max - 1))
+    }
+
+    pub fn cell(&self, at: IVec2) -> &Cell {
         &self.cells[self.index(at)]
     }
 

@@ -7,15 +7,16 @@ use image::RgbImage;
 use rayon::prelude::*;
 
 use super::generative::{Observation, Parts};
-use super::reader::{PendingGrids, Quantiser};
+use super::reader::Quantiser;
 use super::verifier::Verifier;
 use super::viewpoints::Matcher;
 use super::voting::{self, Voting};
 use super::{CellGrid, INTERVAL};
 use crate::Result;
-use crate::features::{Extractor, Lifetime, Request, Source};
+use crate::engine::Engine;
+use crate::features::{CELL_BYTES, Cell, Input, Request, Sheet, SheetLayout};
 use crate::geometry::{Area, BoundingBox, Viewpoint};
-use crate::gpu::{Gpu, Recorder};
+use crate::gpu::Recorder;
 use crate::model::{DenseModel, Shape};
 
 /// A level proposes one peak for this many cells, and a few more.
@@ -28,7 +29,7 @@ const STEPS: [f32; 4] = [1.0, 1.0, 1.0, 0.5];
 /// The least share of a box that lies in the image.
 const LEAST_VISIBLE: f32 = 0.8;
 
-/// One sheet's cells, and its peaks.
+/// One image's cells on one sheet, and their peaks.
 pub(crate) struct Evidence {
     pub grids: Vec<CellGrid>,
     pub peaks: Vec<Candidate>,
@@ -92,40 +93,77 @@ pub(crate) struct Finder {
 }
 
 impl Finder {
-    pub fn new(gpu: &Gpu, model: &DenseModel, shape: &Shape) -> Result<Self> {
+    pub fn new(recorder: &mut Recorder, model: &DenseModel, shape: &Shape) -> Result<Self> {
         let parts = Parts::of(model);
         Ok(Self {
             verifier: Verifier::of(model),
             matcher: Matcher::new(model),
-            voting: Voting::new(gpu, model, shape, &parts)?,
-            quantiser: Quantiser::new(gpu, &model.tables.codebook)?,
+            voting: Voting::new(recorder, model, shape, &parts)?,
+            quantiser: Quantiser::new(recorder, &model.tables.codebook)?,
             parts,
         })
     }
 
-    /// Hands over the evidence of each sheet in turn.
-    pub fn search(
-        &mut self,
-        (recorder, extractor): (&mut Recorder, &mut Extractor),
-        image: &RgbImage,
+    /// For each image, what `judge` makes of its evidence on each of its sheets.
+    pub async fn search<T>(
+        &self,
+        engine: &Engine,
+        images: &[&RgbImage],
         levels: Range<i32>,
-        mut take: impl FnMut(&Self, Evidence),
-    ) -> Result<()> {
+        judge: impl Fn(Evidence) -> T,
+    ) -> Result<Vec<Vec<T>>> {
         let reach = self.voting.sizes.iter().fold(0.0, |most, size| size.max_element().max(most)) as i32 + 8;
-        let request = Request { reach: [IVec2::splat(reach); 2], ..Request::features_only(INTERVAL, levels) };
-        extractor.extract(recorder, Source::Host(image), &request, Lifetime::Passing, |recorder, sheet| {
-            let votes = self.voting.run(recorder, &sheet)?;
-            let grids = PendingGrids::new(recorder, &sheet, INTERVAL, Some(&mut self.quantiser))?.wait()?;
-            let votes: Vec<u32> = votes.read(bytemuck::pod_collect_to_vec)?;
-            let mut evidence =
-                Evidence { grids, peaks: Vec::new(), frame: BoundingBox::of_image(image.dimensions().into()) };
-            for scan in &sheet.layout.scans {
-                let votes = &votes[sheet.layout.regions[scan.roots].first_cell as usize..];
-                evidence.peaks.extend(self.peaks(&evidence, scan.roots, scan.positions, votes));
-            }
-            take(self, evidence);
-            Ok(())
-        })
+        let cell_bytes = self.voting.cell_bytes().max(CELL_BYTES);
+        let request =
+            Request { reach: [IVec2::splat(reach); 2], cell_bytes, ..Request::features_only(INTERVAL, levels) };
+        let batch: Vec<Input> = images.iter().map(|image| Input::photo(image, &request)).collect();
+        let passes = |recorder: &mut Recorder, sheet: &Sheet| {
+            let (votes, words) = (self.voting.run(recorder, sheet)?, self.quantiser.run(recorder, sheet)?);
+            let download = recorder.download([(sheet.cells.into(), 0..sheet.bytes()), words, votes])?;
+            let (layout, judge) = (sheet.layout.clone(), &judge);
+            Ok(download.read(move |[cells, words, votes]| {
+                let [words, votes] = [words, votes].map(bytemuck::pod_collect_to_vec);
+                let evidence = self.evidence(&layout, images, (&bytemuck::pod_collect_to_vec(cells), &words, &votes));
+                evidence.into_iter().map(|(image, evidence)| (image, judge(evidence))).collect::<Vec<_>>()
+            }))
+        };
+        let mut by_image: Vec<Vec<T>> = images.iter().map(|_| Vec::new()).collect();
+        engine
+            .each_sheet(&batch, passes)
+            .await?
+            .into_iter()
+            .flatten()
+            .for_each(|(image, one)| by_image[image].push(one));
+        Ok(by_image)
+    }
+
+    /// For each image on a sheet, with its place in the batch.
+    fn evidence(
+        &self,
+        layout: &SheetLayout,
+        images: &[&RgbImage],
+        (cells, words, votes): (&[Cell], &[u32], &[u32]),
+    ) -> Vec<(usize, Evidence)> {
+        let by_image =
+            layout.scans.chunk_by(|a, b| layout.image_of(a.roots) == layout.image_of(b.roots)).map(|scans| {
+                let (image, mut scans) = (layout.image_of(scans[0].roots), scans.to_vec());
+                scans.sort_by_key(|scan| layout.regions[scan.roots].level.index);
+                let frame = BoundingBox::of_image(images[image].dimensions().into());
+                let mut evidence = Evidence { grids: Vec::new(), peaks: Vec::new(), frame };
+                for (index, scan) in scans.iter().enumerate() {
+                    let region = &layout.regions[scan.roots];
+                    let (level, own) = ((region.level.index, INTERVAL), region.cells());
+                    evidence.grids.push(CellGrid::new(
+                        level,
+                        region.area,
+                        cells[own.clone()].into(),
+                        &words[own.clone()],
+                    ));
+                    evidence.peaks.extend(self.peaks(&evidence, index, scan.positions, &votes[own]));
+                }
+                (image, evidence)
+            });
+        by_image.collect()
     }
 
     fn peaks(&self, evidence: &Evidence, index: usize, positions: Area, votes: &[u32]) -> Vec<Candidate> {

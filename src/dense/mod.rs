@@ -18,7 +18,7 @@ pub(crate) mod warp;
 
 pub(crate) use cells::CellGrid;
 pub(crate) use finder::{Candidate, Evidence, Finder};
-pub(crate) use reader::Reader;
+pub(crate) use reader::read_level;
 
 /// An object is looked at on the level where its box holds about this many cells.
 pub(crate) const OBJECT_CELLS: f32 = 160.0;

@@ -1,5 +1,7 @@
 //! Section 4 on the GPU: the forests' probabilities, and the Hough transform of the parts' votes.
 
+use std::ops::Range;
+
 use glam::{IVec2, Vec2};
 
 use super::OBJECT_CELLS;
@@ -7,8 +9,8 @@ use super::forest::{feature_place, probabilities};
 use super::generative::Parts;
 use super::reader::{CellTask, cell_tasks};
 use crate::Result;
-use crate::features::Sheet;
-use crate::gpu::{Binding, Download, Gpu, Kernel, Recorder, Scratch, shader_struct};
+use crate::features::{CELL_BYTES, Sheet};
+use crate::gpu::{Binding, Cost, Kernel, Memory, Recorder, Scratch, shader_struct};
 use crate::model::dense::{DEPTH, LEAVES, TREES};
 use crate::model::{DenseModel, Shape};
 
@@ -40,12 +42,10 @@ pub(crate) struct Voting {
     pub voters: Vec<Voter>,
     forests: u32,
     buffers: [wgpu::Buffer; 2],
-    maps: [Scratch; 2],
-    votes: Scratch,
 }
 
 impl Voting {
-    pub fn new(gpu: &Gpu, model: &DenseModel, shape: &Shape, parts: &Parts) -> Result<Self> {
+    pub fn new(recorder: &mut Recorder, model: &DenseModel, shape: &Shape, parts: &Parts) -> Result<Self> {
         let (mut sizes, mut voters) = (Vec::new(), Vec::new());
         for ((&angles, parts), view) in model.mesh.views.iter().zip(&parts.0).zip(0..) {
             let bounds = model.bounds(shape, angles);
@@ -73,28 +73,31 @@ impl Voting {
             let splits = splits.iter().map(|&[a, b, threshold]| [code(a) | code(b) << 16, threshold.to_bits()]);
             splits.chain(probabilities(leaves).map(|probability| [0, probability.to_bits()]))
         });
-        let buffers = [gpu.filled(&nodes.collect::<Vec<[u32; 2]>>())?, gpu.filled(&voters)?];
-        Ok(Self {
-            sizes,
-            voters,
-            forests: model.forests() as u32,
-            buffers,
-            maps: Default::default(),
-            votes: Scratch::default(),
-        })
+        let buffers = [recorder.filled(&nodes.collect::<Vec<[u32; 2]>>())?, recorder.filled(&voters)?];
+        Ok(Self { sizes, voters, forests: model.forests() as u32, buffers })
     }
 
-    /// A word for each cell of the sheet, which `decode` reads.
-    pub fn run(&mut self, recorder: &mut Recorder, sheet: &Sheet) -> Result<Download> {
-        let (gpu, bytes) = (recorder.gpu.clone(), 4 * u64::from(sheet.layout.cells));
-        let [maps, spread] = self.maps.each_mut().map(|maps| maps.reserve(&gpu, bytes * u64::from(self.forests)));
-        let (maps, spread, votes) = (maps?, spread?, self.votes.reserve(&gpu, bytes)?);
-        let (tasks, [nodes, voters]) = (cell_tasks(&gpu, &sheet.layout), &self.buffers);
-        recorder.dispatch_tasks(&FOREST, &tasks, self.forests, &[&sheet.cells, nodes, &maps].map(Binding::Buffer))?;
-        recorder.dispatch_tasks(&SPREAD, &tasks, self.forests, &[&maps, &spread].map(Binding::Buffer))?;
-        let voters = Binding::Slice(voters, 0, size_of_val(self.voters.as_slice()) as u64);
-        recorder.dispatch_tasks(&VOTE, &tasks, 1, &[Binding::Buffer(&spread), voters, Binding::Buffer(&votes)])?;
-        recorder.download(&votes, bytes)
+    /// Of the forests' maps.
+    pub fn cell_bytes(&self) -> u64 {
+        4 * u64::from(self.forests)
+    }
+
+    /// Records the passes, and tells where they leave a word for each cell of the sheet, which `decode` reads.
+    pub fn run(&self, recorder: &mut Recorder, sheet: &Sheet) -> Result<(Memory, Range<u64>)> {
+        let (gpu, cells, [nodes, voters]) = (recorder.gpu.clone(), u64::from(sheet.layout.cells), &self.buffers);
+        let maps = recorder.reserve(Scratch::GradientsOrSpectra, cells * self.cell_bytes())?;
+        let spread = recorder.reserve(Scratch::HistogramsOrResponses, cells * self.cell_bytes())?;
+        let tasks =
+            |operations: usize, bytes: u64| cell_tasks(&gpu, &sheet.layout, Cost::new(operations as u64, bytes));
+        let bindings = [Binding::whole(sheet.cells), Binding::whole(nodes), Binding::whole(maps)];
+        let forest = tasks(30 * TREES * DEPTH, 4 + CELL_BYTES / u64::from(self.forests.max(1)));
+        recorder.dispatch_tasks(&FOREST, &forest, self.forests, &bindings)?;
+        recorder.dispatch_tasks(&SPREAD, &tasks(18, 8), self.forests, &[maps, spread].map(Binding::whole))?;
+        // The votes take the place of the first map.
+        let voters = Binding::slice(voters, 0..size_of_val(self.voters.as_slice()) as u64);
+        let vote = tasks(6 * self.voters.len(), 4 + self.cell_bytes());
+        recorder.dispatch_tasks(&VOTE, &vote, 1, &[Binding::whole(spread), voters, Binding::whole(maps)])?;
+        Ok((maps.into(), 0..4 * cells))
     }
 }
 

@@ -3,10 +3,10 @@
 use glam::{IVec2, UVec2, Vec2};
 use image::RgbImage;
 
-use crate::gpu::{Binding, Gpu, Kernel, Recorder, shader_struct};
+use crate::gpu::{Binding, Cost, Gpu, Kernel, Recorder, shader_struct};
 use crate::{Error, Result};
 
-/// Products of pixels and control points in one submission, which bounds its duration.
+/// Products of pixels and control points in one dispatch, which bounds its duration.
 const WORK: usize = 1 << 29;
 
 shader_struct! {
@@ -36,15 +36,18 @@ pub(super) const WARP: Kernel =
 pub(crate) fn warp(gpu: &Gpu, photo: &RgbImage, controls: &[Control], softness: f32) -> Result<RgbImage> {
     let (size, mut recorder) = (UVec2::from(photo.dimensions()).as_ivec2(), Recorder::new(gpu));
     let groups = (size.element_product() as usize).div_ceil(4);
-    let (source, table, output) = (gpu.filled(photo)?, gpu.filled(controls)?, gpu.buffer(12 * groups as u64)?);
+    let (source, table, output) =
+        (recorder.filled(photo)?, recorder.filled(controls)?, gpu.buffer(12 * groups as u64)?);
     let step = (WORK / 4 / controls.len()).next_multiple_of(gpu.tuning.lanes as usize);
     for first in (0..groups).step_by(step) {
         let band = WarpBand { size, first_group: first as i32, softness };
-        let table = Binding::Slice(&table, 0, size_of_val(controls) as u64);
-        let bindings = [Binding::value(&band), table, Binding::Buffer(&source), Binding::Buffer(&output)];
-        recorder.dispatch(&WARP, (step.min(groups - first) as u32).div_ceil(gpu.tuning.lanes), 1, &bindings)?;
-        recorder.submit()?;
+        let table = Binding::slice(&table, 0..size_of_val(controls) as u64);
+        let bindings = [Binding::value(&band), table, Binding::whole(&source), Binding::whole(&output)];
+        let threads = step.min(groups - first) as u32;
+        let cost = Cost::new(4 * 16 * controls.len() as u64, 24) * threads.into();
+        recorder.dispatch(&WARP, [threads.div_ceil(gpu.tuning.lanes), 1], cost, &bindings)?;
     }
-    let bytes = recorder.download(&output, 12 * groups as u64)?.read(|bytes| bytes[..photo.len()].to_vec())?;
+    let mut bytes = recorder.download_start(&output, 12 * groups as u64)?.wait()?;
+    bytes.truncate(photo.len());
     RgbImage::from_raw(photo.width(), photo.height(), bytes).ok_or_else(|| Error::device("it returned too few pixels"))
 }

@@ -3,6 +3,7 @@
 
 use glam::IVec2;
 
+use super::pooling;
 use crate::dpm::Hit;
 use crate::features::{Pyramid, Request, Selection};
 use crate::geometry::{Area, BoundingBox};
@@ -18,20 +19,47 @@ const LEVELS: i32 = 2;
 const CELLS: i32 = 2;
 /// A window with more IoU with a better one is not followed up.
 const ALIKE: f32 = 0.5;
+/// The second stage takes at most this share of the work of searching its levels whole.
+const MOST_WORK: f32 = 0.75;
+/// A tile's part of the pyramid takes as long as convolving it with this many patches.
+const PYRAMID_PATCHES: f32 = 30.0;
 
 pub(crate) fn first_stage(interval: u32) -> Selection {
     Selection::Chains((interval * FIRST_LEVELS).div_ceil(10))
 }
 
-/// The score from which a window is followed up, where a detection needs `needed`.
-pub(super) fn threshold(model: &Model, needed: f32) -> f32 {
-    (needed - MARGIN).max(model.recall_threshold + CLEARANCE)
+/// The score from which a window is followed up, for detections above `wanted`.
+pub(super) fn threshold(model: &Model, wanted: f32) -> f32 {
+    (pooling::doubtful_raw_score(model, wanted) - MARGIN).max(model.recall_threshold + CLEARANCE)
 }
 
-/// What the first stage's hits, best first, leave to be searched. `whole` is the request of an exact search.
-pub(super) fn second_stage(model: &Model, hits: &[Hit], threshold: f32, whole: Request) -> Option<Request> {
-    let (first, mut windows, mut areas) =
-        (first_stage(model.interval), Vec::<BoundingBox>::new(), Vec::<(i32, Area)>::new());
+/// The share of its levels' tiles that the second stage may search. In an exact search, `sharers` models would divide
+/// the pyramid's work between them.
+pub(super) fn budget(patches: u32, sharers: usize) -> f32 {
+    MOST_WORK * (patches as f32 + PYRAMID_PATCHES / sharers as f32) / (patches as f32 + PYRAMID_PATCHES)
+}
+
+/// What the first stage's hits, best first, leave to be searched, as far as the budget goes. `whole` is the request of
+/// an exact search.
+pub(super) fn second_stage(
+    model: &Model,
+    hits: &[Hit],
+    threshold: f32,
+    whole: &Request,
+    (image_size, budget): ([u32; 2], f32),
+) -> Request {
+    let (first, pyramid) = (first_stage(model.interval), Pyramid::new(image_size, model.interval));
+    let is_left = |level: &i32| {
+        (whole.levels.start..whole.levels.end.min(pyramid.end_level())).contains(level)
+            && !first.has_level(*level, model.interval)
+    };
+    let tiles = |&(level, area): &(i32, Area)| whole.tiles(&pyramid, level, area) as f32;
+    let mut room = budget
+        * (whole.levels.start..pyramid.end_level())
+            .filter(is_left)
+            .map(|level| tiles(&(level, Area::EVERYWHERE)))
+            .sum::<f32>();
+    let (mut windows, mut areas) = (Vec::<BoundingBox>::new(), Vec::<(i32, Area)>::new());
     let cost = |area: Area| whole.cells_for(area).count();
     for hit in hits.iter().take_while(|hit| hit.score > threshold) {
         let (window, size) = (hit.window(model), model.size_of(model.components[hit.component].root));
@@ -39,8 +67,8 @@ pub(super) fn second_stage(model: &Model, hits: &[Hit], threshold: f32, whole: R
             continue;
         }
         windows.push(window);
-        let near = hit.level - LEVELS..=hit.level + LEVELS;
-        for level in near.filter(|level| whole.levels.contains(level) && !first.has_level(*level, model.interval)) {
+        let mut wider = areas.clone();
+        for level in (hit.level - LEVELS..=hit.level + LEVELS).filter(is_left) {
             let centre = glam::Vec2::from(window.centre()) / Pyramid::cell_pixels(level, model.interval);
             let corner: IVec2 = (centre - size.as_vec2() / 2.0).round().as_ivec2();
             let mut area = Area::new(corner, corner + 1).grown(CELLS);
@@ -49,11 +77,17 @@ pub(super) fn second_stage(model: &Model, hits: &[Hit], threshold: f32, whole: R
                 *other_level == level
                     && (!area.intersection(*other).is_empty() || cost(area.hull(*other)) < cost(area) + cost(*other))
             };
-            while let Some(index) = areas.iter().position(|other| joins(area, other)) {
-                area = area.hull(areas.swap_remove(index).1);
+            while let Some(index) = wider.iter().position(|other| joins(area, other)) {
+                room += tiles(&wider[index]);
+                area = area.hull(wider.swap_remove(index).1);
             }
-            areas.push((level, area));
+            room -= tiles(&(level, area));
+            wider.push((level, area));
         }
+        if room < 0.0 && !areas.is_empty() {
+            break;
+        }
+        areas = wider;
     }
-    (!areas.is_empty()).then_some(Request { selection: Selection::Areas(areas), ..whole })
+    Request { selection: Selection::Areas(areas), ..whole.clone() }
 }

@@ -6,9 +6,10 @@ use image::RgbImage;
 use super::suppression::suppress;
 use super::{DetectOptions, DetectedPart, Detection};
 use crate::dense::{Candidate, Evidence, Finder, OBJECT_CELLS};
-use crate::features::{Extractor, Pyramid};
+use crate::engine::Engine;
+use crate::features::Pyramid;
 use crate::geometry::BoundingBox;
-use crate::gpu::{Gpu, Recorder};
+use crate::gpu::Recorder;
 use crate::model::{DenseModel, Model, Shape};
 use crate::{Error, Result};
 
@@ -26,7 +27,7 @@ pub(super) struct DenseDetector {
 }
 
 impl DenseDetector {
-    pub fn new(gpu: &Gpu, mut model: Model) -> Result<Self> {
+    pub fn new(recorder: &mut Recorder, mut model: Model) -> Result<Self> {
         model.validate()?;
         let parts = model.dense.take().zip(model.shape.take());
         let (dense, shape) = parts.ok_or_else(|| Error::InvalidModel("it is not a dense model".into()))?;
@@ -35,48 +36,54 @@ impl DenseDetector {
             sum.truncate() / sum.w.max(1.0)
         };
         let positions = (0..dense.parts).map(middle).collect();
-        Ok(Self { finder: Finder::new(gpu, &dense, &shape)?, model, dense: *dense, shape, positions })
+        Ok(Self { finder: Finder::new(recorder, &dense, &shape)?, model, dense: *dense, shape, positions })
     }
 
-    pub fn detect(
-        &mut self,
-        tools: (&mut Recorder, &mut Extractor),
-        image: &RgbImage,
+    /// For each image, best first.
+    pub async fn detect(
+        &self,
+        engine: &Engine,
+        images: &[&RgbImage],
         options: &DetectOptions,
-    ) -> Result<Vec<Detection>> {
-        let Self { model, dense, shape, finder, positions } = self;
+    ) -> Result<Vec<Vec<Detection>>> {
         // A box's longer side lies between that of a square and three times as much.
-        let side = |level: i32| OBJECT_CELLS.sqrt() * Pyramid::cell_pixels(level, model.interval);
-        let levels = options.levels_where(model, |level| options.admits(0.7 * side(level), 3.0 * side(level)));
-        let (frame, mut found) = (BoundingBox::of_image(image.dimensions().into()), Vec::new());
-        finder.search(tools, image, levels, |finder, evidence: Evidence| {
-            for Candidate { grid, bounding_box, vote, score, .. } in evidence.verify(&finder.verifier) {
-                let (grid, size) = (&evidence.grids[grid], bounding_box.longer_side());
-                let score = score + VOTE_WEIGHT * (vote - 0.5) + model.size_bias * (model.size_share(grid.level) - 0.5);
-                if !(score > options.threshold_for(model) && options.admits(size, size)) {
-                    continue;
-                }
-                let (viewpoint, centres) = finder.describe(dense, shape, grid, &bounding_box);
-                let parts = centres.into_iter().filter_map(|(part, centre)| {
-                    let bounding_box =
-                        BoundingBox::around(centre, Vec2::splat(dense.window() as f32 * grid.cell_pixels));
-                    let position = Some(positions.get(part)?.to_array());
-                    Some(DetectedPart { id: part as u32, bounding_box, position, anchor: centre.into() })
-                });
-                let post_warp = dense.bounds(shape, viewpoint.angles).onto(&bounding_box);
-                let corners = shape.corners().map(|corner| dense.camera(viewpoint.angles).project(corner));
-                found.push(Detection {
-                    component: viewpoint.nearest(),
-                    azimuth: Some(viewpoint.angles[0]),
-                    elevation: Some(viewpoint.angles[1]),
-                    parts: parts.collect(),
-                    box3d: Some(corners.map(|corner| post_warp.transform_point2(corner).into())),
-                    ..Detection::new(&model.class, score, bounding_box)
-                });
+        let side = |level: i32| OBJECT_CELLS.sqrt() * Pyramid::cell_pixels(level, self.model.interval);
+        let levels = options.levels_where(&self.model, |level| options.admits(0.7 * side(level), 3.0 * side(level)));
+        let found = self.finder.search(engine, images, levels, |evidence| self.verified(&evidence, options)).await?;
+        let survivors = |(image, found): (&&RgbImage, Vec<Vec<Detection>>)| {
+            let (mut found, frame) = (found.concat(), BoundingBox::of_image(image.dimensions().into()));
+            found.sort_by(|a, b| b.score.total_cmp(&a.score));
+            let kept = suppress(&self.model, found.into_iter().map(|found| (found.clone(), found.bounding_box)), frame);
+            kept.into_iter().map(|(detection, bounding_box)| Detection { bounding_box, ..detection }).collect()
+        };
+        Ok(images.iter().zip(found).map(survivors).collect())
+    }
+
+    fn verified(&self, evidence: &Evidence, options: &DetectOptions) -> Vec<Detection> {
+        let (Self { model, dense, shape, finder, positions }, mut found) = (self, Vec::new());
+        for Candidate { grid, bounding_box, vote, score, .. } in evidence.verify(&finder.verifier) {
+            let (grid, size) = (&evidence.grids[grid], bounding_box.longer_side());
+            let score = score + VOTE_WEIGHT * (vote - 0.5) + model.size_bias * (model.size_share(grid.level) - 0.5);
+            if !(score > options.threshold_for(model) && options.admits(size, size)) {
+                continue;
             }
-        })?;
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let kept = suppress(model, found.into_iter().map(|found| (found.clone(), found.bounding_box)), frame);
-        Ok(kept.into_iter().map(|(detection, bounding_box)| Detection { bounding_box, ..detection }).collect())
+            let (viewpoint, centres) = finder.describe(dense, shape, grid, &bounding_box);
+            let parts = centres.into_iter().filter_map(|(part, centre)| {
+                let bounding_box = BoundingBox::around(centre, Vec2::splat(dense.window() as f32 * grid.cell_pixels));
+                let position = Some(positions.get(part)?.to_array());
+                Some(DetectedPart { id: part as u32, bounding_box, position, anchor: centre.into() })
+            });
+            let post_warp = dense.bounds(shape, viewpoint.angles).onto(&bounding_box);
+            let corners = shape.corners().map(|corner| dense.camera(viewpoint.angles).project(corner));
+            found.push(Detection {
+                component: viewpoint.nearest(),
+                azimuth: Some(viewpoint.angles[0]),
+                elevation: Some(viewpoint.angles[1]),
+                parts: parts.collect(),
+                box3d: Some(corners.map(|corner| post_warp.transform_point2(corner).into())),
+                ..Detection::new(&model.class, score, bounding_box)
+            });
+        }
+        found
     }
 }

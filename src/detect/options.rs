@@ -64,8 +64,13 @@ impl DetectOptions {
         }
     }
 
+    /// The bounds on a window's longer side.
+    pub(super) fn sizes(&self) -> [f32; 2] {
+        [self.min_size.unwrap_or(0.0), self.max_size.unwrap_or(f32::INFINITY)]
+    }
+
     /// Whether a component's window on a level has a wanted size.
-    pub(super) fn allows(&self, model: &Model, component: usize, level: i32) -> bool {
+    fn allows(&self, model: &Model, component: usize, level: i32) -> bool {
         let cells = model.size_of(model.components[component].root).max_element();
         let size = cells as f32 * Pyramid::cell_pixels(level, model.interval);
         self.admits(size, size)

@@ -9,7 +9,7 @@ use crate::model::Model;
 /// The parts of `best`. A 3D part is the same piece in every view and on every level, so its centre is the mean over
 /// the supporting hits, which is finer than a cell.
 pub(super) fn locate(model: &Model, best: &Hit, support: &[(&Hit, f32)]) -> Vec<DetectedPart> {
-    let parts = model.components[best.component].parts.iter().zip(best.part_boxes(model)).zip(&best.offsets);
+    let parts = model.components[best.component].parts.iter().zip(best.part_boxes(model)).zip(best.offsets());
     let parts = parts.map(|((part, placed), offset)| {
         let (centre, cell) = (Vec2::from(placed.centre()), placed.width() / model.size_of(part.filter).x as f32);
         let (mut shift, mut total) = (Vec2::ZERO, f32::MIN_POSITIVE);

@@ -19,7 +19,13 @@ const SURE: f32 = -0.3;
 
 /// The score that a window needs for its detection to have a chance of exceeding `threshold`.
 pub(super) fn least_raw_score(model: &Model, threshold: f32) -> f32 {
-    if model.pooled { threshold.min(SURE) - (MOST_GAIN - OFFSET) } else { threshold }
+    let unstretched = threshold.min(SURE) + (threshold - SURE).max(0.0) / (1.0 + model.size_bias.max(0.0));
+    if model.pooled { unstretched - (MOST_GAIN - OFFSET) } else { threshold }
+}
+
+/// A bound on that which does not rise with thresholds for sure detections.
+pub(super) fn doubtful_raw_score(model: &Model, threshold: f32) -> f32 {
+    least_raw_score(model, if model.pooled { threshold.min(SURE) } else { threshold })
 }
 
 /// The score above which windows may support one of this score. Below the model's recall threshold there is only clutter.

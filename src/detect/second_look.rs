@@ -9,9 +9,9 @@ use super::suppression::Found;
 use super::{NEIGHBOUR_DEGREES, Responses, box_prediction};
 use crate::Result;
 use crate::dpm::Hit;
-use crate::features::{Extractor, patch};
+use crate::engine::Engine;
+use crate::features::patch;
 use crate::geometry::{BoundingBox, azimuth_distance, mean_azimuth};
-use crate::gpu::Recorder;
 use crate::model::Model;
 
 /// The score that a response of 1 is worth when views compete.
@@ -22,46 +22,53 @@ const REACH_DEGREES: f32 = 20.0;
 /// It bounds memory, since a low threshold in a large photo gives thousands of boxes.
 const LOOKED_AT_TOGETHER: usize = 256;
 
+/// An object, with its image and all of the model's hits there, best first.
+pub(super) struct Subject<'a> {
+    pub image: &'a RgbImage,
+    pub hits: &'a [Hit],
+    pub found: Found<'a>,
+}
+
 /// The window whose view wins on one object, and the responses to the box that goes with that view.
 pub(super) struct Verdict<'a> {
     pub hit: &'a Hit,
     responses: Responses,
 }
 
-/// One for each object, or none if the model has no classifier. `hits` are best first.
+/// One for each subject, or none if the model has no classifier.
 ///
 /// A wrong view draws a box that flatters it, so the box of the best rival view is looked at too.
-pub(super) fn look<'a>(
-    (recorder, extractor): (&mut Recorder, &mut Extractor),
-    model: &Model,
-    image: &RgbImage,
-    objects: &[Found<'a>],
-    hits: &[&'a Hit],
-) -> Result<Vec<Verdict<'a>>> {
+pub(super) async fn look<'a>(engine: &Engine, model: &Model, subjects: &[&Subject<'a>]) -> Result<Vec<Verdict<'a>>> {
     let Some(classifier) = &model.view_classifier else { return Ok(Vec::new()) };
-    let (frame, mut verdicts) = (BoundingBox::of_image(image.dimensions().into()), Vec::new());
-    for objects in objects.chunks(LOOKED_AT_TOGETHER) {
-        let candidates: Vec<Vec<&Hit>> = objects.par_iter().map(|found| candidates(model, found.hit, hits)).collect();
-        let boxes = objects.iter().zip(&candidates).map(|(found, candidates)| {
+    let mut verdicts = Vec::new();
+    for subjects in subjects.chunks(LOOKED_AT_TOGETHER) {
+        let prepare = |&&Subject { image, hits, ref found }: &&Subject<'a>| {
+            let (candidates, frame) =
+                (candidates(model, found.hit, hits), BoundingBox::of_image(image.dimensions().into()));
             let rival = candidates.iter().find(|hit| is_rival(model, hit, found.hit));
-            (found.bounding_box, rival.map(|hit| box_prediction::predict(model, hit, &frame)))
-        });
-        let boxes: Vec<(BoundingBox, Option<BoundingBox>)> = boxes.collect();
-        let all = boxes.par_iter().flat_map_iter(|(own, rival)| [own].into_iter().chain(rival));
-        let patches: Vec<RgbImage> = all.map(|object| patch(image, object, classifier.grid.into())).collect();
-        let mut responses = Responses::of(classifier, &extractor.read_patches(recorder, &patches)?).into_iter();
-        verdicts.extend(objects.iter().zip(candidates).zip(boxes).filter_map(|((found, candidates), (_, rival))| {
-            let (own, rival) = (responses.next()?, rival.and_then(|_| responses.next()));
-            Some(Verdict::new(model, found.hit, &candidates, own, rival))
+            let boxes: Vec<_> = [found.bounding_box]
+                .into_iter()
+                .chain(rival.map(|hit| box_prediction::predict(model, hit, &frame)))
+                .collect();
+            let patches: Vec<RgbImage> =
+                boxes.par_iter().map(|object| patch(image, object, classifier.grid.into())).collect();
+            ((candidates, patches.len() > 1), patches)
+        };
+        let (looks, patches): (Vec<_>, Vec<_>) = subjects.par_iter().map(prepare).unzip();
+        let patches: Vec<RgbImage> = patches.into_iter().flatten().collect();
+        let mut responses = Responses::of(classifier, &engine.read_patches(&patches).await?).into_iter();
+        verdicts.extend(subjects.iter().zip(looks).filter_map(|(subject, (candidates, has_rival))| {
+            let (own, rival) = (responses.next()?, has_rival.then(|| responses.next()).flatten());
+            Some(Verdict::new(model, subject.found.hit, &candidates, own, rival))
         }));
     }
     Ok(verdicts)
 }
 
 /// The windows on the object that `leader` found, best first.
-fn candidates<'a>(model: &Model, leader: &Hit, hits: &[&'a Hit]) -> Vec<&'a Hit> {
+fn candidates<'a>(model: &Model, leader: &Hit, hits: &'a [Hit]) -> Vec<&'a Hit> {
     let (window, floor) = (leader.window(model), model.recall_threshold);
-    let weaker = hits[hits.partition_point(|hit| hit.score > leader.score)..].iter().copied();
+    let weaker = hits[hits.partition_point(|hit| hit.score > leader.score)..].iter();
     weaker.take_while(|hit| hit.score > floor).filter(|hit| hit.window(model).iou(&window) >= SAME_OBJECT).collect()
 }
 

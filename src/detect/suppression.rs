@@ -20,9 +20,9 @@ pub(super) struct Found<'a> {
 }
 
 /// `hits` are best first. Those that score too low to be detections still support the others.
-pub(super) fn objects<'a>(model: &Model, hits: &[&'a Hit], threshold: f32, image_size: [u32; 2]) -> Vec<Found<'a>> {
+pub(super) fn objects<'a>(model: &Model, hits: &'a [Hit], threshold: f32, image_size: [u32; 2]) -> Vec<Found<'a>> {
     let (frame, mut places) = (BoundingBox::of_image(image_size), HashSet::new());
-    let best: Vec<&Hit> = hits.iter().copied().filter(|hit| places.insert((hit.level, hit.position))).collect();
+    let best: Vec<&Hit> = hits.iter().filter(|hit| places.insert((hit.level, hit.position))).collect();
     let least = pooling::least_raw_score(model, threshold);
     let leaders = best.iter().take_while(|hit| hit.score > least).map(|&hit| (hit, hit.window(model)));
     let predict = |hit: &Hit| box_prediction::predict(model, hit, &frame);

@@ -9,18 +9,18 @@ use crate::model::Model;
 pub(crate) const NEIGHBOUR_DEGREES: f32 = 50.0;
 
 /// The hits that see the same object as `best` from nearly its view, best first, each with a weight up to 1.
-pub(super) fn support<'a>(model: &Model, best: &Hit, hits: &[&'a Hit]) -> Vec<(&'a Hit, f32)> {
+pub(super) fn support<'a>(model: &Model, best: &Hit, hits: &'a [Hit]) -> Vec<(&'a Hit, f32)> {
     let Some(own) = model.components[best.component].azimuth else { return Vec::new() };
     let window = best.window(model);
     let from = |score: f32| hits.partition_point(|hit| hit.score > score);
-    let agrees = |hit: &&&Hit| {
-        model.components[hit.component]
-            .azimuth
-            .is_some_and(|azimuth| azimuth_distance(azimuth, own) <= NEIGHBOUR_DEGREES)
-            && hit.window(model).iou(&window) >= SAME_OBJECT
+    let is_near = |azimuth: f32| azimuth_distance(azimuth, own) <= NEIGHBOUR_DEGREES;
+    let neighbours: Vec<bool> =
+        model.components.iter().map(|component| component.azimuth.is_some_and(is_near)).collect();
+    let agrees = |hit: &&Hit| {
+        hit.may_match(&window) && neighbours[hit.component] && hit.window(model).iou(&window) >= SAME_OBJECT
     };
     let close = hits[from(best.score)..from(support_floor(model, best.score))].iter().filter(agrees);
-    close.map(|&hit| (hit, 1.0 - (best.score - hit.score) / SCORE_RANGE)).collect()
+    close.map(|hit| (hit, 1.0 - (best.score - hit.score) / SCORE_RANGE)).collect()
 }
 
 /// The azimuth and elevation of `best`: the mean over the views in its support, each by its best hit.

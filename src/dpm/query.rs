@@ -1,22 +1,31 @@
 //! What a search looks for. Detection, latent positives, loss-augmented search and mining differ only in this.
 
-use crate::geometry::BoundingBox;
+use glam::{IVec2, Vec2};
+
+use crate::geometry::{Area, BoundingBox};
 use crate::gpu::shader_struct;
 
 /// Far below any real value, and far above the shaders' stand-in for minus infinity.
 const LOWEST_THRESHOLD: f32 = -1e20;
 /// Keeps the best window within a margin of 0, however the two variants of the pass round.
 const ROUNDING: f32 = 1e-4;
+/// Tallies start at the threshold, or here if that is higher. They do not tell lower values apart.
+const LOWEST_TALLIED: f32 = -8.0;
 
 /// Asks for the windows whose value is above a threshold. A window's value is its score plus the adjustment.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Query {
     pub threshold: f32,
-    /// Also drops windows that are further than this below the best. It may let some of them through.
+    /// Of more windows than about this many, the best are kept. The pieces of the pyramid share it by their size.
+    /// Without a margin, the best window at each position is among them if that takes no more than half.
+    pub most: u32,
+    /// Bounds on a window's longer side, in pixels.
+    pub sizes: [f32; 2],
+    /// Also drops windows that are further than this below the best.
     pub margin: Option<f32>,
-    /// Whether every component may answer at a position. Otherwise the best of each chunk does.
+    /// Whether every component may answer at a position. Otherwise the best of each section does.
     pub each_component: bool,
-    /// Whether only windows that outscore their four neighbours may answer. Near the edge of a tile, more may.
+    /// Whether only windows that outscore their four neighbours may answer. Near the edge of a piece, more may.
     pub peaks_only: bool,
     pub adjustment: Option<Adjustment>,
 }
@@ -44,7 +53,9 @@ shader_struct! {
         frame: [f32; 4],
         object: [f32; 4],
         threshold: f32,
-        margin: f32,
+        tally_base: f32,
+        min_size: f32,
+        max_size: f32,
         each_component: u32,
         adjusts: u32,
         min_visible: f32,
@@ -56,15 +67,46 @@ shader_struct! {
         /// The most that the adjustment can add.
         most_gain: f32,
         peaks_only: u32,
+        unused: Vec2,
     }
 }
 
 impl Query {
+    /// The best component at each position, in windows of any size.
+    pub fn new(threshold: f32, most: u32) -> Self {
+        let sizes = [0.0, f32::INFINITY];
+        Self { threshold, most, sizes, margin: None, each_component: false, peaks_only: false, adjustment: None }
+    }
+
+    /// The positions on a level at which a window of one of these sizes, in cells, can have the least overlap.
+    pub(super) fn positions(&self, sizes: &[IVec2], cell_pixels: f32) -> Area {
+        let Some(Adjustment { object, min_overlap, min_visible, .. }) =
+            self.adjustment.as_ref().filter(|a| a.min_overlap > 0.0)
+        else {
+            return Area::EVERYWHERE;
+        };
+        let object = object.scaled([1.0 / cell_pixels; 2]);
+        let can_match = |size: &&IVec2| {
+            let ratio = size.element_product() as f32 / object.area();
+            ratio >= min_overlap - ROUNDING && ratio * min_visible * min_overlap <= 1.0 + ROUNDING
+        };
+        let [low, high] =
+            [object.corner().floor(), (object.corner() + object.size()).ceil()].map(|corner| corner.as_ivec2());
+        let largest = sizes.iter().filter(can_match).copied().reduce(IVec2::max);
+        largest.map_or(Area::new(low, low), |largest| Area::new(low - largest, high))
+    }
+
+    pub(super) fn shader_margin(&self) -> f32 {
+        self.margin.map_or(-LOWEST_THRESHOLD, |margin| margin + ROUNDING)
+    }
+
     /// The query as `select.wgsl` reads it. Its lists are appended to `numbers`.
     pub(super) fn encode(&self, numbers: &mut Vec<f32>) -> QueryEntry {
         let plain = QueryEntry {
             threshold: self.threshold.clamp(LOWEST_THRESHOLD, -LOWEST_THRESHOLD),
-            margin: self.margin.map_or(-LOWEST_THRESHOLD, |margin| margin + ROUNDING),
+            tally_base: self.threshold.clamp(LOWEST_TALLIED, -LOWEST_THRESHOLD),
+            min_size: self.sizes[0].min(-LOWEST_THRESHOLD),
+            max_size: self.sizes[1].min(-LOWEST_THRESHOLD),
             each_component: self.each_component.into(),
             peaks_only: self.peaks_only.into(),
             ..Default::default()

@@ -35,7 +35,7 @@ impl Level {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pyramid {
-    size: IVec2,
+    pub size: IVec2,
     pub interval: i32,
 }
 

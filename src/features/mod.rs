@@ -1,113 +1,128 @@
-//! From an image to its HOG pyramid, on the GPU.
+//! From a batch of images to their HOG pyramids, on the GPU.
 //!
-//! The pyramid arrives as one or more sheets. A sheet is one buffer that holds many levels, or pieces of levels where
-//! they are too large, so that each later stage is one dispatch.
+//! Each pyramid is cut into pieces, and the pieces of all images are packed into sheets. A sheet is one buffer that
+//! holds many levels, or areas of levels where they are too large, so that each stage is one dispatch.
 
+mod gradient;
 mod hog;
 mod hues;
+mod kept;
 mod level;
 mod patches;
-mod plan;
-mod resize;
+mod pieces;
+mod pixels;
+mod request;
+mod sheet;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use glam::{IVec2, UVec2};
 use image::RgbImage;
 
+pub(crate) use kept::{KeptPyramid, Window, gather};
 pub(crate) use level::Pyramid;
 pub(crate) use patches::{PatchFeatures, patch};
-pub(crate) use plan::{Region, Request, Selection, SheetLayout};
+pub(crate) use pixels::SPARE_BYTES;
+pub(crate) use request::{Request, Selection, Tiling};
+pub(crate) use sheet::{Region, SheetLayout, plan};
 
 use crate::Result;
-use crate::gpu::Recorder;
+use crate::gpu::{Recorder, Scratch};
+use crate::model::CHANNELS;
 
-/// A cell is 32 features, each a 16-bit fraction of 1.
-pub(crate) const CELL_BYTES: u64 = 64;
+/// The features of a cell, each a 16-bit fraction of 1.
+pub(crate) type Cell = [u16; CHANNELS];
+pub(crate) const CELL_BYTES: u64 = size_of::<Cell>() as u64;
 /// The stored value of a feature of 1.
 pub(crate) const FEATURE_STEPS: f32 = 65535.0;
 
 #[cfg(test)]
 pub(crate) fn kernels() -> Vec<crate::gpu::Kernel> {
     let histograms = [2, 4, 8].map(|cell| hog::HISTOGRAM.variant(cell));
-    [resize::RESIZE, resize::RESIZE.variant(1), hog::GRADIENT, hog::NORMALISE].into_iter().chain(histograms).collect()
+    [gradient::GRADIENT, gradient::GRADIENT.variant(1), hog::NORMALISE, kept::GATHER]
+        .into_iter()
+        .chain(histograms)
+        .collect()
 }
 
-/// Where an image's pixels are.
+/// One image of a batch, and the levels that are wanted of it.
+#[derive(Clone, Copy)]
+pub(crate) enum Input<'a> {
+    Pixels(Source<'a>, &'a Request),
+    /// Its features are there already.
+    Kept(&'a KeptPyramid),
+}
+
+/// Where an image's pixels are. A pass that turns or warps a photo can hand over its copies as drawn images.
 #[derive(Clone, Copy)]
 pub(crate) enum Source<'a> {
     Host(&'a RgbImage),
-    /// RGB bytes on the GPU.
+    /// RGB bytes in `Scratch::Renderings`.
     Drawn {
-        pixels: &'a wgpu::Buffer,
         first_pixel: i32,
-        size: glam::IVec2,
+        size: IVec2,
     },
 }
 
-/// Features on the GPU.
-#[derive(Clone)]
+impl<'a> Input<'a> {
+    pub fn photo(image: &'a RgbImage, request: &'a Request) -> Self {
+        Self::Pixels(Source::Host(image), request)
+    }
+}
+
+impl Source<'_> {
+    fn size(&self) -> UVec2 {
+        match self {
+            Self::Host(pixels) => pixels.dimensions().into(),
+            Self::Drawn { size, .. } => size.as_uvec2(),
+        }
+    }
+}
+
+/// Features on the GPU. They last until the recorder's next sheet or search.
 pub(crate) struct Sheet {
     pub layout: Arc<SheetLayout>,
-    pub cells: wgpu::Buffer,
+    pub cells: Scratch,
 }
 
-/// How long a sheet's cells stay valid.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Lifetime {
-    /// Until the next sheet is made.
-    Passing,
-    /// As long as the sheet is held.
-    Kept,
+impl Sheet {
+    pub fn bytes(&self) -> u64 {
+        u64::from(self.layout.cells) * CELL_BYTES
+    }
 }
 
-/// Makes pyramids, and keeps its working buffers between images.
-#[derive(Default)]
-pub(crate) struct Extractor {
-    pub(crate) resizer: resize::Resizer,
-    hog: hog::Hog,
+/// Makes the sheets of one batch, one after the other. No other batch may use the recorder meanwhile.
+pub(crate) struct Extractor<'a> {
+    batch: &'a [Input<'a>],
+    /// By their place in the batch. A photo that spans several sheets goes up once.
+    photos: BTreeMap<usize, pixels::Plane>,
 }
 
-impl Extractor {
-    /// The image's sheets, to be held.
-    pub fn keep(&mut self, recorder: &mut Recorder, image: Source, request: &Request) -> Result<Vec<Sheet>> {
-        let mut sheets = Vec::new();
-        self.extract(recorder, image, request, Lifetime::Kept, |_, sheet| {
-            sheets.push(sheet);
-            Ok(())
-        })?;
-        Ok(sheets)
+impl<'a> Extractor<'a> {
+    pub fn new(batch: &'a [Input<'a>]) -> Self {
+        Self { batch, photos: BTreeMap::new() }
     }
 
-    /// Records the passes for an image, and hands over each sheet as soon as its passes are recorded.
-    pub fn extract(
-        &mut self,
-        recorder: &mut Recorder,
-        image: Source,
-        request: &Request,
-        lifetime: Lifetime,
-        mut consume: impl FnMut(&mut Recorder, Sheet) -> Result<()>,
-    ) -> Result<()> {
-        let size: [u32; 2] = match image {
-            Source::Host(pixels) => pixels.dimensions().into(),
-            Source::Drawn { size, .. } => size.as_uvec2().into(),
-        };
-        crate::data::check_image_size(size[0], size[1])?;
-        let pyramid = Pyramid::new(size, request.interval);
-        let rounds = plan::plan(&pyramid, request, recorder.gpu.tuning.buffer_bytes)?;
-        if rounds.is_empty() {
-            return Ok(());
+    /// Records the passes for one of the sheets that `plan` gave for this batch.
+    pub fn extract(&mut self, recorder: &mut Recorder, layout: SheetLayout) -> Result<Sheet> {
+        let sources = layout.pieces.iter().filter_map(|piece| match self.batch[piece.image] {
+            Input::Pixels(source, _) => Some((piece.image, source)),
+            Input::Kept(_) => None,
+        });
+        let sources: BTreeMap<usize, Source> = sources.collect();
+        if !sources.keys().all(|image| self.photos.contains_key(image)) {
+            self.photos = pixels::upload(recorder, &sources)?;
         }
-        let photo = match image {
-            Source::Host(pixels) => self.resizer.upload(recorder, pixels)?,
-            Source::Drawn { pixels, first_pixel, size } => resize::Photo::in_buffer(pixels, first_pixel, size),
-        };
-        for round in rounds {
-            let images = self.resizer.resize(recorder, &pyramid, &photo, &round.chains)?;
-            for layout in round.sheets {
-                let cells = self.hog.compute(recorder, &images, &layout, lifetime)?;
-                consume(recorder, Sheet { layout: Arc::new(layout), cells })?;
+        let sheet = Sheet { layout: Arc::new(layout), cells: Scratch::CellsOrScores };
+        recorder.reserve(sheet.cells, sheet.bytes())?;
+        let gradients = gradient::compute(recorder, &sheet.layout, &self.photos)?;
+        hog::compute(recorder, &sheet, &gradients)?;
+        for (index, piece) in sheet.layout.pieces.iter().enumerate() {
+            if let Input::Kept(pyramid) = self.batch[piece.image] {
+                pyramid.restore(recorder, &sheet, index);
             }
         }
-        Ok(())
+        Ok(sheet)
     }
 }

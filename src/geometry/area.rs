@@ -30,6 +30,11 @@ impl Area {
         (self.min.y..self.max.y).flat_map(move |y| (self.min.x..self.max.x).map(move |x| IVec2::new(x, y)))
     }
 
+    /// The place of one of its positions among `positions`.
+    pub fn index(self, at: IVec2) -> usize {
+        ((at.y - self.min.y) * self.size().x + at.x - self.min.x) as usize
+    }
+
     /// The area must not be empty.
     pub fn random_position(self, rng: &mut fastrand::Rng) -> IVec2 {
         [0, 1].map(|axis| rng.i32(self.min[axis]..self.max[axis])).into()

@@ -60,7 +60,10 @@ pub(super) fn choose(wanted: Option<&str>) -> Result<wgpu::Adapter> {
 }
 
 fn ranked() -> Vec<wgpu::Adapter> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    // No pass is dispatched indirectly, and the check for that compiles shaders of its own.
+    descriptor.flags.remove(wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL);
+    let instance = wgpu::Instance::new(descriptor);
     let mut all = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
     all.sort_by_key(|adapter| {
         let info = adapter.get_info();

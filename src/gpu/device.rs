@@ -1,13 +1,12 @@
-//! An open device, with its compiled pipelines and its errors.
+//! An open device, and its errors.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use super::pipeline_cache::PipelineFile;
-use super::{AdapterSummary, Kernel, Tuning, adapter};
+use super::pipelines::Pipelines;
+use super::waiter::Waiter;
+use super::{AdapterSummary, Tuning, adapter};
 use crate::{Error, Result};
-
-type PipelineKey = (&'static str, u32, Tuning);
 
 /// An open GPU. Clones share the device and its compiled pipelines.
 #[derive(Clone, Debug)]
@@ -15,9 +14,16 @@ pub struct Gpu {
     pub(crate) device: wgpu::Device,
     pub(crate) queue: wgpu::Queue,
     pub(crate) tuning: Tuning,
+    pub(super) pipeline_file: Option<Arc<PipelineFile>>,
+    pub(super) shared: Arc<Shared>,
+}
+
+#[derive(Debug)]
+pub(super) struct Shared {
+    pub pipelines: Pipelines,
+    pub waiter: Waiter,
     summary: AdapterSummary,
-    pipelines: Arc<Mutex<HashMap<PipelineKey, wgpu::ComputePipeline>>>,
-    pipeline_file: Option<Arc<PipelineFile>>,
+    /// Why the device was lost.
     loss: Arc<OnceLock<String>>,
 }
 
@@ -27,30 +33,36 @@ impl Gpu {
         Self::open_adapter(None, None)
     }
 
-    /// Opens the best adapter whose description contains `name`, under `limits` or else the adapter's own.
+    /// Opens the best adapter whose description contains `name`, under `limits` or else the adapter's own. Limits below
+    /// `required_limits` are raised.
     pub fn open_adapter(name: Option<&str>, limits: Option<wgpu::Limits>) -> Result<Self> {
         let adapter = adapter::choose(name)?;
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("dpm3d"),
             required_features: adapter.features() & Self::optional_features(),
-            required_limits: limits.unwrap_or_else(|| adapter.limits()),
+            required_limits: with_room_for_passes(limits.unwrap_or_else(|| adapter.limits())),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(Error::device)?;
         let gpu = Self::from_device(device, queue);
-        let loss = gpu.loss.clone();
+        let loss = gpu.shared.loss.clone();
         gpu.device.set_device_lost_callback(move |_, message| drop(loss.set(message)));
         Ok(gpu)
     }
 
-    /// Uses the caller's device. Its error and device-loss handlers stay as they are.
+    /// Uses the caller's device, which must have `required_limits`. Its error and device-loss handlers stay as they are.
     pub fn from_device(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        let info = device.adapter_info();
+        let (info, loss) = (device.adapter_info(), Arc::<OnceLock<String>>::default());
+        let waiter = Waiter::new(&device, loss.clone());
+        let shared = Shared { pipelines: Pipelines::default(), waiter, summary: AdapterSummary::of(&info), loss };
         let tuning = Tuning::for_adapter(&info);
-        let summary = AdapterSummary::of(&info);
-        Self { device, queue, tuning, summary, pipelines: Arc::default(), pipeline_file: None, loss: Arc::default() }
-            .with_tuning(tuning)
+        Self { device, queue, tuning, pipeline_file: None, shared: Arc::new(shared) }.with_tuning(tuning)
+    }
+
+    /// Limits under which every pass runs. wgpu's defaults and its downlevel defaults both meet them.
+    pub fn required_limits() -> wgpu::Limits {
+        with_room_for_passes(wgpu::Limits::downlevel_webgl2_defaults())
     }
 
     /// Features that are used where a device has them. None is required.
@@ -65,11 +77,8 @@ impl Gpu {
     }
 
     /// The same device under another tuning, reduced to what the device allows.
-    pub fn with_tuning(mut self, tuning: Tuning) -> Self {
-        let limits = self.device.limits();
-        self.tuning = tuning.with_buffer_limit(limits.max_storage_buffer_binding_size.min(limits.max_buffer_size));
-        self.tuning.wide_words &= self.device.features().contains(wgpu::Features::SHADER_INT64);
-        self
+    pub fn with_tuning(self, tuning: Tuning) -> Self {
+        Self { tuning: tuning.within(&self.device.limits(), self.device.features()), ..self }
     }
 
     /// The tuning in use.
@@ -79,7 +88,7 @@ impl Gpu {
 
     /// The adapter behind the device.
     pub fn adapter(&self) -> &AdapterSummary {
-        &self.summary
+        &self.shared.summary
     }
 
     /// The wgpu device.
@@ -88,43 +97,43 @@ impl Gpu {
     }
 
     /// Runs wgpu calls on this thread and returns their errors, which would otherwise panic.
-    pub(crate) fn guarded<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+    pub(super) fn guarded<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
         let invalid = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
         let internal = self.device.push_error_scope(wgpu::ErrorFilter::Internal);
         let memory = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let value = work();
-        let errors = [memory, internal, invalid].map(|scope| pollster::block_on(scope.pop()));
-        if let Some(message) = self.loss.get() {
-            return Err(Error::device(format!("the device was lost. {message}")));
+        // These futures are ready at once on every native backend.
+        let [memory, internal, invalid] = [memory, internal, invalid].map(|scope| pollster::block_on(scope.pop()));
+        if memory.is_some() {
+            return Err(Error::OutOfMemory);
         }
-        match errors.into_iter().flatten().next() {
-            None => Ok(value),
-            Some(wgpu::Error::OutOfMemory { .. }) => Err(Error::OutOfMemory),
-            Some(other) => Err(Error::device(other)),
-        }
+        self.check_alive()?;
+        internal.or(invalid).map_or(Ok(value), |error| Err(Error::device(error)))
     }
 
-    /// The kernel's pipeline, compiled on first use. No kernel depends on an image's size or on a model.
-    pub(super) fn pipeline(&self, kernel: &Kernel) -> Result<wgpu::ComputePipeline> {
-        let key = (kernel.name, kernel.variant, self.tuning);
-        let mut pipelines = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(pipeline) = pipelines.get(&key) {
-            return Ok(pipeline.clone());
-        }
-        let label = Some(kernel.name);
-        let source = wgpu::ShaderSource::Wgsl(kernel.assemble(&self.tuning)?.into());
-        let pipeline = self.guarded(|| {
-            let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
-            self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label,
-                layout: None,
-                module: &module,
-                entry_point: Some("main"),
-                compilation_options: Default::default(),
-                cache: self.pipeline_file.as_ref().map(|file| &file.cache),
-            })
-        })?;
-        pipelines.insert(key, pipeline.clone());
-        Ok(pipeline)
+    pub(super) fn check_alive(&self) -> Result<()> {
+        self.shared.loss.get().map_or(Ok(()), |cause| Err(Error::device(format!("the device was lost. {cause}"))))
+    }
+}
+
+/// Raises what the passes need. Sizes of buffers and dispatches stay, since work is cut to fit them.
+fn with_room_for_passes(limits: wgpu::Limits) -> wgpu::Limits {
+    let or_default = |size: u64| if size == 0 { 128 << 20 } else { size };
+    wgpu::Limits {
+        max_bind_groups: limits.max_bind_groups.max(1),
+        max_storage_buffers_per_shader_stage: limits.max_storage_buffers_per_shader_stage.max(4),
+        max_uniform_buffers_per_shader_stage: limits.max_uniform_buffers_per_shader_stage.max(6),
+        max_uniform_buffer_binding_size: limits.max_uniform_buffer_binding_size.max(super::memory::TABLE_WINDOW),
+        max_storage_buffer_binding_size: or_default(limits.max_storage_buffer_binding_size),
+        max_compute_workgroup_storage_size: limits.max_compute_workgroup_storage_size.max(8 << 10),
+        max_compute_invocations_per_workgroup: limits.max_compute_invocations_per_workgroup.max(128),
+        max_compute_workgroup_size_x: limits.max_compute_workgroup_size_x.max(128),
+        max_compute_workgroup_size_y: limits.max_compute_workgroup_size_y.max(1),
+        max_compute_workgroup_size_z: limits.max_compute_workgroup_size_z.max(1),
+        max_compute_workgroups_per_dimension: match limits.max_compute_workgroups_per_dimension {
+            0 => u16::MAX.into(),
+            some => some,
+        },
+        ..limits
     }
 }

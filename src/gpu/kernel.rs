@@ -5,22 +5,18 @@
 
 use std::fmt::Write;
 
+use minijinja::value::{Serde, Value, merge_maps};
 use minijinja::{Environment, UndefinedBehavior, context, syntax::SyntaxConfig};
 
-use super::{TaskList, Tuning};
+use super::{Tuning, tasks};
 use crate::{Error, Result};
 
-const IMPORTS: [(&str, &str); 9] = [
-    ("cells", include_str!("../../shaders/shared/cells.wgsl")),
-    ("grid", include_str!("../../shaders/shared/grid.wgsl")),
-    ("tasks", include_str!("../../shaders/shared/tasks.wgsl")),
-    ("pair", include_str!("../../shaders/shared/pair.wgsl")),
-    ("fragment", include_str!("../../shaders/shared/fragment.wgsl")),
-    ("hits", include_str!("../../shaders/shared/hits.wgsl")),
-    ("fft", include_str!("../../shaders/shared/fft.wgsl")),
-    ("deformation", include_str!("../../shaders/shared/deformation.wgsl")),
-    ("responses", include_str!("../../shaders/shared/responses.wgsl")),
-];
+macro_rules! imports {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../shaders/shared/", $name, ".wgsl")))),*] };
+}
+
+const IMPORTS: &[(&str, &str)] =
+    &imports!("cells", "exchange", "fft", "fragment", "grid", "pair", "responses", "tallies", "tasks", "tiles");
 
 /// One compute shader. Its bindings are numbered from 0, in the order that `Recorder::dispatch` gets them.
 #[derive(Clone, Copy)]
@@ -28,6 +24,7 @@ pub(crate) struct Kernel {
     /// Also the stage's name in timings.
     pub name: &'static str,
     pub source: &'static str,
+    /// Where it runs tasks, the first is their type.
     pub structs: &'static [Layout],
     /// Host constants that the template reads.
     pub constants: &'static [(&'static str, u32)],
@@ -68,22 +65,10 @@ impl Kernel {
         for &(name, value) in self.constants {
             templates.add_global(name, value);
         }
-        templates.render_str(
-            self.source,
-            context! {
-                variant => self.variant,
-                max_tasks => TaskList::<u32>::CAPACITY,
-                lanes => tuning.lanes,
-                pixel_rows => tuning.pixel_rows,
-                cell_rows => tuning.cell_rows,
-                multiply_tiles => tuning.multiply_tiles,
-                multiply_patches => tuning.multiply_patches,
-                transform_columns => tuning.transform_block[0],
-                transform_rows => tuning.transform_block[1],
-                wide_words => tuning.wide_words,
-                uniform_weights => tuning.uniform_weights,
-            },
-        )
+        let max_tasks = tasks::capacity(self.structs.first().map_or(0, |task| task.size));
+        let shapes = Value::from(Serde(tuning.shapes));
+        let context = merge_maps([context! { variant => self.variant, max_tasks }, shapes, Value::from(Serde(tuning))]);
+        templates.render_str(self.source, context)
     }
 }
 
@@ -93,7 +78,6 @@ pub(crate) struct Layout {
     pub name: &'static str,
     /// Each field's name, WGSL type and offset on the host.
     pub fields: &'static [(&'static str, &'static str, usize)],
-    #[cfg(test)]
     pub size: usize,
 }
 
@@ -125,7 +109,6 @@ macro_rules! shader_struct {
                     <$ty as $crate::gpu::ShaderField>::WGSL,
                     std::mem::offset_of!($name, $field),
                 )),*],
-                #[cfg(test)]
                 size: size_of::<$name>(),
             };
         }

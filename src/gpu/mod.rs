@@ -1,17 +1,33 @@
-//! The device, its buffers, shader assembly, and the recording and timing of work.
+//! The device, its memory, shader assembly, and the recording, submission and timing of work.
 
 mod adapter;
-mod buffer;
+mod commands;
 mod device;
+mod download;
 mod kernel;
+mod memory;
 mod pipeline_cache;
+mod pipelines;
 mod recorder;
+mod tasks;
+mod timing;
 mod tuning;
+mod tuning_cache;
+mod upload;
+mod waiter;
 
 pub use adapter::{AdapterSummary, adapters};
-pub(crate) use buffer::{Download, Scratch};
 pub use device::Gpu;
+pub(crate) use download::Download;
 pub(crate) use kernel::{Kernel, Layout, ShaderField, shader_struct};
-pub use recorder::StageTime;
-pub(crate) use recorder::{Binding, Recorder, TaskList};
-pub use tuning::Tuning;
+pub(crate) use memory::{Binding, Lease, Memory, Scratch};
+pub(crate) use recorder::Recorder;
+pub(crate) use tasks::TaskList;
+pub(crate) use timing::Cost;
+pub use timing::StageTime;
+pub use tuning::{TileShapes, Tuning};
+
+/// No holder of a lock leaves its data half changed, so another thread's panic does not matter.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

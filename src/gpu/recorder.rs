@@ -1,167 +1,151 @@
-//! Collects dispatches and submits them together, with all their parameters in one upload.
+//! Records uploads, copies and dispatches, which run in that order, and submits them by a budget of work.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use bytemuck::Pod;
-use serde::Serialize;
 use wgpu::BufferUsages;
 
-use super::{Download, Gpu, Kernel, Scratch};
+use super::commands::{BindGroups, Bound, Command, Dispatch, Submission};
+use super::memory::{Pool, TABLE_WINDOW, WORKING, aligned};
+use super::timing::{Timestamps, add_time};
+use super::upload::UploadArena;
+use super::{Binding, Cost, Download, Gpu, Kernel, Lease, Memory, Scratch, StageTime};
 use crate::{Error, Result};
 
-/// Every inline uniform is bound as this many bytes, which all adapters allow.
-const UNIFORM_WINDOW: u64 = 16 << 10;
-/// The strictest offset alignment of any adapter.
-const UNIFORM_ALIGNMENT: usize = 256;
 /// Bounds the size of a command buffer and of its timestamp set.
-const MAX_QUEUED: usize = 1024;
-
-/// What one binding of a kernel gets.
-#[derive(Clone, Copy)]
-pub(crate) enum Binding<'a> {
-    /// Bytes for a uniform: a struct, or the start of an array.
-    Inline(&'a [u8]),
-    Buffer(&'a wgpu::Buffer),
-    /// A buffer, an offset and a size.
-    Slice(&'a wgpu::Buffer, u64, u64),
-}
-
-impl<'a> Binding<'a> {
-    pub fn value<T: Pod>(value: &'a T) -> Self {
-        Self::Inline(bytemuck::bytes_of(value))
-    }
-
-    pub fn array<T: Pod>(values: &'a [T]) -> Self {
-        Self::Inline(bytemuck::cast_slice(values))
-    }
-}
-
-/// Pieces of work of different sizes, such as pyramid levels, that share one dispatch (see `tasks.wgsl`).
-pub(crate) struct TaskList<T> {
-    tasks: Vec<T>,
-    /// Each task's first workgroup, and then the total.
-    starts: Vec<u32>,
-    lanes: u32,
-}
-
-impl<T: Pod> TaskList<T> {
-    /// Tasks in one dispatch.
-    pub const CAPACITY: usize = 128;
-
-    pub fn new(gpu: &Gpu) -> Self {
-        Self { tasks: Vec::new(), starts: vec![0], lanes: gpu.tuning.lanes }
-    }
-
-    pub fn push(&mut self, task: T, threads: u32) {
-        if threads > 0 {
-            self.starts.push(self.starts[self.tasks.len()] + threads.div_ceil(self.lanes));
-            self.tasks.push(task);
-        }
-    }
-}
-
-/// GPU time spent in one kernel.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct StageTime {
-    /// The kernel's name.
-    pub stage: &'static str,
-    /// The time over all of its dispatches.
-    pub milliseconds: f64,
-}
-
-struct Dispatch {
-    stage: &'static str,
-    pipeline: wgpu::ComputePipeline,
-    /// `None` stands for the buffer of inline uniforms, which is not allocated yet.
-    bindings: Vec<(Option<wgpu::Buffer>, u64, Option<wgpu::BufferSize>)>,
-    grid: [u32; 3],
-}
+const MAX_COMMANDS: usize = 2048;
+/// Bounds the memory that a submission's uploads take.
+const MAX_STAGED_BYTES: u64 = 64 << 20;
 
 pub(crate) struct Recorder {
     pub gpu: Gpu,
-    queued: Vec<Dispatch>,
-    inline: Vec<u8>,
-    inline_buffer: Scratch,
-    max_groups: u32,
+    queued: Queued,
+    /// The size that each scratch buffer must have at the next submission.
+    wanted: BTreeMap<Scratch, u64>,
+    scratch: BTreeMap<Scratch, wgpu::Buffer>,
+    groups: BindGroups,
+    arena: UploadArena,
+    downloads: Pool,
+    leases: Pool,
     times: Option<Vec<StageTime>>,
+}
+
+#[derive(Default)]
+struct Queued {
+    commands: Vec<Command>,
+    tables: Vec<u8>,
+    operations: u64,
+    staged_bytes: u64,
 }
 
 impl Recorder {
     pub fn new(gpu: &Gpu) -> Self {
-        let max_groups = gpu.device.limits().max_compute_workgroups_per_dimension;
-        let inline_buffer = Scratch::default();
-        Self { gpu: gpu.clone(), queued: Vec::new(), inline: Vec::new(), inline_buffer, max_groups, times: None }
+        Self {
+            gpu: gpu.clone(),
+            queued: Queued::default(),
+            wanted: BTreeMap::new(),
+            scratch: BTreeMap::new(),
+            groups: BindGroups::default(),
+            arena: UploadArena::new(),
+            downloads: Pool::new(BufferUsages::MAP_READ | BufferUsages::COPY_DST),
+            leases: Pool::new(WORKING),
+            times: None,
+        }
     }
 
-    /// Queues `groups` workgroups for each of `layers` layers (see `grid.wgsl`). A few more may run.
-    pub fn dispatch(&mut self, kernel: &Kernel, groups: u32, layers: u32, bindings: &[Binding]) -> Result<()> {
-        self.dispatch_with(kernel, groups, layers, bindings.iter())
+    /// Makes a scratch buffer at least this large for the commands that follow. It keeps its content.
+    pub fn reserve(&mut self, scratch: Scratch, bytes: u64) -> Result<Scratch> {
+        self.gpu.check_buffer_size(bytes)?;
+        let wanted = self.wanted.entry(scratch).or_default();
+        *wanted = bytes.max(*wanted);
+        Ok(scratch)
     }
 
-    /// Queues all tasks for each of `layers` layers. The list takes bindings 0 and 1, and `bindings` follow.
-    pub fn dispatch_tasks<T: Pod>(
-        &mut self,
-        kernel: &Kernel,
-        list: &TaskList<T>,
-        layers: u32,
-        bindings: &[Binding],
-    ) -> Result<()> {
-        let capacity = TaskList::<T>::CAPACITY;
-        for (index, tasks) in list.tasks.chunks(capacity).enumerate() {
-            let starts = &list.starts[index * capacity..][..=tasks.len()];
-            let mut table = vec![[u32::MAX; 4]; capacity];
-            for (entry, start) in table.iter_mut().zip(&starts[..tasks.len()]) {
-                entry[0] = start - starts[0];
+    /// A buffer of at least this size, with arbitrary content.
+    pub fn lease(&mut self, bytes: u64) -> Result<Lease> {
+        self.gpu.check_buffer_size(bytes)?;
+        Ok(Lease { buffer: self.leases.take(&self.gpu, bytes)?, pool: self.leases.clone() })
+    }
+
+    /// A new buffer that starts with `values`. Other recorders may use it after the next submission.
+    pub fn filled<T: Pod>(&mut self, values: &[T]) -> Result<wgpu::Buffer> {
+        let buffer = self.gpu.buffer(size_of_val(values) as u64)?;
+        self.upload(bytemuck::cast_slice(values), &buffer, 0)?;
+        Ok(buffer)
+    }
+
+    /// Writes whole words, so up to three arbitrary bytes may follow the given ones.
+    pub fn upload(&mut self, bytes: &[u8], to: impl Into<Memory>, offset: u64) -> Result<()> {
+        let to = to.into();
+        for (part, offset) in bytes.chunks(MAX_STAGED_BYTES as usize).zip((offset..).step_by(MAX_STAGED_BYTES as usize))
+        {
+            if self.queued.staged_bytes + part.len() as u64 > MAX_STAGED_BYTES {
+                self.submit()?;
             }
-            let own = [Binding::array(&table), Binding::array(tasks)];
-            self.dispatch_with(kernel, starts[tasks.len()] - starts[0], layers, own.iter().chain(bindings))?;
+            let copy = self.stage(part, to.clone(), offset)?;
+            self.queued.commands.push(copy);
+            self.queued.staged_bytes += part.len() as u64;
         }
         Ok(())
     }
 
-    fn dispatch_with<'a>(
+    /// Offsets and sizes are whole words, here and in `clear` and `download`.
+    pub fn copy(&mut self, from: impl Into<Memory>, bytes: Range<u64>, to: impl Into<Memory>, offset: u64) {
+        if !bytes.is_empty() {
+            self.queued.commands.push(Command::Copy { from: from.into(), bytes, to: to.into(), offset });
+        }
+    }
+
+    pub fn clear(&mut self, memory: impl Into<Memory>, bytes: Range<u64>) {
+        if !bytes.is_empty() {
+            self.queued.commands.push(Command::Clear(memory.into(), bytes));
+        }
+    }
+
+    /// Queues `groups` workgroups for each of `layers` layers (see `grid.wgsl`). More may run.
+    pub fn dispatch(
         &mut self,
         kernel: &Kernel,
-        groups: u32,
-        layers: u32,
-        bindings: impl Iterator<Item = &'a Binding<'a>>,
+        [groups, layers]: [u32; 2],
+        cost: Cost,
+        bindings: &[Binding],
     ) -> Result<()> {
         if groups == 0 || layers == 0 {
             return Ok(());
         }
-        let pipeline = self.gpu.pipeline(kernel)?;
-        let bindings = bindings.map(|binding| match *binding {
-            Binding::Buffer(buffer) => (Some(buffer.clone()), 0, None),
-            Binding::Slice(buffer, offset, size) => (Some(buffer.clone()), offset, wgpu::BufferSize::new(size)),
-            Binding::Inline(bytes) => {
-                let offset = self.inline.len();
-                self.inline.extend_from_slice(bytes);
-                self.inline.resize(self.inline.len().next_multiple_of(UNIFORM_ALIGNMENT), 0);
-                (None, offset as u64, wgpu::BufferSize::new(UNIFORM_WINDOW))
-            }
-        });
-        let rows = groups.div_ceil(self.max_groups);
-        let grid = [groups.div_ceil(rows), rows, layers];
-        let bindings = bindings.collect();
-        self.queued.push(Dispatch { stage: kernel.name, pipeline, bindings, grid });
-        if self.queued.len() >= MAX_QUEUED {
+        let (tuning, Queued { commands, tables, operations, .. }) = (self.gpu.tuning, &self.queued);
+        if operations + cost.operations > tuning.submission_operations
+            || commands.len() >= MAX_COMMANDS
+            || tables.len() as u64 > tuning.buffer_bytes / 2
+        {
             self.submit()?;
         }
+        let bindings = bindings.iter().map(|binding| self.bind(binding)).collect::<Result<_>>()?;
+        let grid = [groups.min(tuning.grid_width), groups.div_ceil(tuning.grid_width), layers];
+        self.queued.commands.push(Command::Dispatch(Dispatch { kernel: *kernel, bindings, grid, cost }));
+        self.queued.operations += cost.operations;
         Ok(())
     }
 
-    /// Hands the queued dispatches to the GPU.
-    pub fn submit(&mut self) -> Result<()> {
-        if !self.queued.is_empty() {
-            self.submit_and(|_| ())?;
-        }
-        Ok(())
+    /// Submits the queued commands, and starts fetching these ranges as they then are.
+    pub fn download<const N: usize>(&mut self, ranges: [(Memory, Range<u64>); N]) -> Result<Download<N>> {
+        let size = |bytes: &Range<u64>| bytes.end - bytes.start;
+        let staging = self.downloads.take(&self.gpu, ranges.iter().map(|(_, bytes)| size(bytes)).sum())?;
+        let mut end = 0;
+        let places = ranges.map(|(memory, bytes)| {
+            let start = end;
+            end += size(&bytes);
+            self.copy(memory, bytes, &staging, start);
+            start as usize..end as usize
+        });
+        self.submit()?;
+        Download::new(&self.gpu, staging, self.downloads.clone(), places)
     }
 
-    /// Submits the queued dispatches and starts fetching the first `bytes` of `source`.
-    pub fn download(&mut self, source: &wgpu::Buffer, bytes: u64) -> Result<Download> {
-        let staging = self.gpu.allocate(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
-        let submission = self.submit_and(|encoder| encoder.copy_buffer_to_buffer(source, 0, &staging, 0, bytes))?;
-        Download::new(&self.gpu, staging, bytes, submission)
+    /// Like `download`, for the start of one buffer.
+    pub fn download_start(&mut self, memory: impl Into<Memory>, bytes: u64) -> Result<Download<1>> {
+        self.download([(memory.into(), 0..bytes)])
     }
 
     /// Times each kernel from now on, where the device has timestamps. Every submission then waits for the GPU.
@@ -174,73 +158,87 @@ impl Recorder {
         self.times.take().unwrap_or_default()
     }
 
-    fn submit_and(&mut self, last: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<wgpu::SubmissionIndex> {
-        let (gpu, queued, inline) =
-            (self.gpu.clone(), std::mem::take(&mut self.queued), std::mem::take(&mut self.inline));
-        let uniforms = self.inline_buffer.reserve(&gpu, inline.len() as u64 + UNIFORM_WINDOW)?;
-        gpu.write(&uniforms, &inline)?;
-        if self.times.is_some() && !queued.is_empty() {
-            self.run_timed(&queued, &uniforms)?;
-            return self.submit_and(last);
+    /// Hands the queued commands to the GPU. After an error they are gone, and the recorder can be used again.
+    pub fn submit(&mut self) -> Result<()> {
+        let queued = std::mem::take(&mut self.queued);
+        if queued.commands.is_empty() {
+            return Ok(());
         }
-        gpu.guarded(|| {
-            let mut encoder = gpu.device.create_command_encoder(&Default::default());
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            queued.iter().for_each(|dispatch| dispatch.encode(&gpu, &uniforms, &mut pass));
-            drop(pass);
-            last(&mut encoder);
-            gpu.queue.submit([encoder.finish()])
-        })?
-        .ok_or_else(|| Error::device("it refused the work"))
+        let outcome = self.submit_commands(queued);
+        if outcome.is_err() {
+            self.wanted.clear();
+            self.groups = BindGroups::default();
+            self.arena = UploadArena::new();
+        }
+        outcome
     }
 
-    fn run_timed(&mut self, queued: &[Dispatch], uniforms: &wgpu::Buffer) -> Result<()> {
-        let (gpu, count) = (self.gpu.clone(), 2 * queued.len() as u32);
-        let bytes = 8 * u64::from(count);
-        let resolved = gpu.allocate(bytes, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?;
-        gpu.guarded(|| {
-            let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count };
-            let query_set = &gpu.device.create_query_set(&descriptor);
-            let mut encoder = gpu.device.create_command_encoder(&Default::default());
-            for (dispatch, index) in queued.iter().zip((0..).step_by(2)) {
-                let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
-                    query_set,
-                    beginning_of_pass_write_index: Some(index),
-                    end_of_pass_write_index: Some(index + 1),
-                });
-                let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
-                dispatch.encode(&gpu, uniforms, &mut encoder.begin_compute_pass(&descriptor));
-            }
-            encoder.resolve_query_set(query_set, 0..count, &resolved, 0);
-            gpu.queue.submit([encoder.finish()]);
-        })?;
-        let ticks: Vec<[u64; 2]> = self.download(&resolved, bytes)?.read(bytemuck::pod_collect_to_vec)?;
-        let times = self.times.as_mut().ok_or_else(|| Error::device("timing is off"))?;
-        for (dispatch, [start, end]) in queued.iter().zip(ticks) {
-            let milliseconds = end.saturating_sub(start) as f64 * f64::from(gpu.queue.get_timestamp_period()) / 1e6;
-            match times.iter_mut().find(|time| time.stage == dispatch.stage) {
-                Some(time) => time.milliseconds += milliseconds,
-                None => times.push(StageTime { stage: dispatch.stage, milliseconds }),
-            }
+    fn submit_commands(&mut self, Queued { commands, tables, .. }: Queued) -> Result<()> {
+        let mut all = self.grow_scratch()?;
+        if !tables.is_empty() {
+            all.push(self.stage(&tables, Scratch::Tables.into(), 0)?);
+        }
+        all.extend(commands);
+        let (gpu, dispatches) = (&self.gpu, all.iter().filter_map(Command::as_dispatch).collect::<Vec<_>>());
+        let pipelines = &gpu.pipelines(&dispatches.iter().map(|dispatch| &dispatch.kernel).collect::<Vec<_>>())?;
+        let is_timed = self.times.is_some() && !dispatches.is_empty();
+        let timestamps = is_timed.then(|| Timestamps::new(gpu, dispatches.len())).transpose()?;
+        let submission =
+            Submission { gpu, commands: &all, pipelines, scratch: &self.scratch, timestamps: timestamps.as_ref() };
+        gpu.guarded(|| self.arena.lend(|| gpu.queue.submit([submission.encode(&mut self.groups)])))?
+            .ok_or_else(|| Error::device("it refused the work"))?;
+
+        let Some(Timestamps { resolved, .. }) = &timestamps else { return Ok(()) };
+        let ticks: Vec<[u64; 2]> = self.download_start(resolved, 16 * dispatches.len() as u64)?.wait()?;
+        for (dispatch, [start, end]) in dispatches.iter().zip(ticks) {
+            let milliseconds =
+                end.saturating_sub(start) as f64 * f64::from(self.gpu.queue.get_timestamp_period()) / 1e6;
+            add_time(self.times.get_or_insert_default(), dispatch.kernel.name, milliseconds, dispatch.cost);
         }
         Ok(())
     }
-}
 
-impl Dispatch {
-    fn encode(&self, gpu: &Gpu, uniforms: &wgpu::Buffer, pass: &mut wgpu::ComputePass) {
-        let entries: Vec<wgpu::BindGroupEntry> = (self.bindings.iter().zip(0..))
-            .map(|((buffer, offset, size), binding)| {
-                let buffer = buffer.as_ref().unwrap_or(uniforms);
-                let resource =
-                    wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: *offset, size: *size });
-                wgpu::BindGroupEntry { binding, resource }
-            })
-            .collect();
-        let layout = &self.pipeline.get_bind_group_layout(0);
-        let group = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
-        pass.set_pipeline(&self.pipeline);
-        pass.set_bind_group(0, &group, &[]);
-        pass.dispatch_workgroups(self.grid[0], self.grid[1], self.grid[2]);
+    /// Replaces the scratch buffers that are too small, and gives the commands that carry their content over.
+    fn grow_scratch(&mut self) -> Result<Vec<Command>> {
+        let mut copies = Vec::new();
+        for (&scratch, &bytes) in &self.wanted {
+            if self.scratch.get(&scratch).is_none_or(|buffer| buffer.size() < bytes)
+                && let Some(old) = self.scratch.insert(scratch, self.gpu.buffer(self.gpu.roomy(bytes))?)
+            {
+                copies.push(Command::Copy {
+                    bytes: 0..old.size(),
+                    from: Memory::Buffer(old),
+                    to: scratch.into(),
+                    offset: 0,
+                });
+            }
+        }
+        if !copies.is_empty() {
+            self.groups = BindGroups::default();
+        }
+        Ok(copies)
+    }
+
+    fn stage(&mut self, bytes: &[u8], to: Memory, offset: u64) -> Result<Command> {
+        let (buffer, start) = self.arena.stage(&self.gpu, bytes)?;
+        let bytes = start..start + (bytes.len() as u64).next_multiple_of(4);
+        Ok(Command::Copy { from: Memory::Buffer(buffer), bytes, to, offset })
+    }
+
+    fn bind(&mut self, binding: &Binding) -> Result<Bound> {
+        let (memory, bytes) = match binding {
+            Binding::Whole(memory) => (memory.clone(), 0..0),
+            Binding::Slice(memory, bytes) => (memory.clone(), bytes.clone()),
+            Binding::Table(bytes) => {
+                // With few sizes, tables of like batches land in the same places, and their bind groups serve again.
+                let (tables, size) = (&mut self.queued.tables, aligned(bytes.len().next_power_of_two() as u64));
+                let start = tables.len() as u64;
+                tables.extend_from_slice(bytes);
+                tables.resize((start + size) as usize, 0);
+                let end = start + size.max(TABLE_WINDOW);
+                (self.reserve(Scratch::Tables, end)?.into(), start..end)
+            }
+        };
+        Ok(Bound { memory, bytes })
     }
 }

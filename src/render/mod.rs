@@ -17,5 +17,5 @@ mod renderer;
 pub use look::{Look, Style};
 #[cfg(test)]
 pub(crate) use passes::KERNELS;
-pub(crate) use passes::{Drawn, GpuMesh, Rasteriser, Shot};
+pub(crate) use passes::{Drawn, GpuMesh, Shot};
 pub use renderer::{Placed, Renderer, View};

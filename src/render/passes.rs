@@ -6,13 +6,19 @@ use image::RgbImage;
 use super::Look;
 use crate::Result;
 use crate::data::Mesh;
+use crate::features::SPARE_BYTES;
 use crate::geometry::Camera;
-use crate::gpu::{Binding, Gpu, Kernel, Recorder, Scratch, shader_struct};
+use crate::gpu::{Binding, Cost, Kernel, Recorder, Scratch, Tuning, shader_struct};
 
 /// Samples in a band of rows. Older lavapipe ends a thread's loops after 65,535 turns.
-const BAND_SAMPLES: i32 = 48_000;
-/// Triangles times bands in one submission.
-const SUBMISSION_THREADS: u32 = 1 << 25;
+const BAND_SAMPLES: u32 = 40_000;
+/// Bands have at most the second number of rows. Those of a mesh with few triangles shrink towards the first, until
+/// each lane of a workgroup stands for `THREADS_A_LANE` threads.
+const BAND_ROWS: [u32; 2] = [16, 1024];
+const THREADS_A_LANE: u32 = 1024;
+/// Triangles times bands in one dispatch.
+const DISPATCH_THREADS: u32 = 1 << 25;
+const SAMPLES: Scratch = Scratch::GradientsOrSpectra;
 /// These two mirror `fragment.wgsl`.
 const NEARNESS_STEPS: f32 = 16383.0;
 const DEPTH_RANGE: f32 = 1.02;
@@ -54,8 +60,7 @@ shader_struct! {
     }
 }
 
-pub(crate) const KERNELS: [Kernel; 3] = [
-    Kernel::new("clear", include_str!("../../shaders/clear.wgsl"), &[]),
+pub(crate) const KERNELS: [Kernel; 2] = [
     Kernel::new("rasterise", include_str!("../../shaders/rasterise.wgsl"), &[ViewEntry::LAYOUT, RasterBatch::LAYOUT]),
     Kernel::new("shade", include_str!("../../shaders/shade.wgsl"), &[ViewEntry::LAYOUT]),
 ];
@@ -74,16 +79,68 @@ pub(crate) struct GpuMesh {
 }
 
 impl GpuMesh {
-    pub fn new(gpu: &Gpu, mesh: &Mesh) -> Result<Self> {
-        let most = (gpu.tuning.buffer_bytes as usize / size_of::<Triangle>()).max(1);
+    pub fn new(recorder: &mut Recorder, mesh: &Mesh) -> Result<Self> {
+        let most = (recorder.gpu.tuning.buffer_bytes as usize / size_of::<Triangle>()).max(1);
         let buffers = mesh.triangles.chunks(most).zip(mesh.pieces.chunks(most)).map(|(triangles, pieces)| {
             let triangles: Vec<Triangle> =
                 triangles.iter().zip(pieces).map(|(&corners, &piece)| Triangle { corners, piece }).collect();
-            let buffer = gpu.buffer(size_of_val(triangles.as_slice()) as u64)?;
-            gpu.write(&buffer, bytemuck::cast_slice(&triangles))?;
-            Ok((buffer, triangles.len() as u32))
+            Ok((recorder.filled(&triangles)?, triangles.len() as u32))
         });
-        Ok(Self { buffers: buffers.collect::<Result<_>>()?, extent: mesh.extent })
+        let buffers = buffers.collect::<Result<_>>()?;
+        recorder.submit()?;
+        Ok(Self { buffers, extent: mesh.extent })
+    }
+
+    pub fn draw(&self, recorder: &mut Recorder, shots: &[Shot]) -> Result<Drawn> {
+        let (mut views, mut backgrounds) = (Vec::new(), Vec::<u8>::new());
+        for shot in shots {
+            views.push(entry(shot, self.extent, backgrounds.len() as i32 / 3));
+            backgrounds.extend(shot.background.as_raw());
+            backgrounds.resize(backgrounds.len().next_multiple_of(12), 0);
+        }
+        let pixel_count = backgrounds.len() as u64 / 3;
+        let pixels = recorder.reserve(Scratch::Renderings, backgrounds.len() as u64 + SPARE_BYTES)?;
+        recorder.upload(&backgrounds, pixels, 0)?;
+        recorder.reserve(SAMPLES, 16 * pixel_count)?;
+        recorder.clear(SAMPLES, 0..16 * pixel_count);
+        let largest = views.iter().fold(UVec2::ONE, |largest, view| largest.max(view.size.as_uvec2()));
+        self.rasterise(recorder, &views, largest)?;
+
+        let colours: Vec<[f32; 4]> =
+            shots.iter().flat_map(|shot| shot.look.colours).map(|[r, g, b]| [r, g, b, 0.0]).collect();
+        let bindings =
+            [Binding::array(&views), Binding::array(&colours), Binding::whole(SAMPLES), Binding::whole(pixels)];
+        let groups = largest.element_product().div_ceil(4).div_ceil(recorder.gpu.tuning.lanes);
+        recorder.dispatch(&KERNELS[1], [groups, shots.len() as u32], Cost::new(1200, 22) * pixel_count, &bindings)?;
+        Ok(Drawn { views })
+    }
+
+    /// `largest` bounds the views' sizes.
+    fn rasterise(&self, recorder: &mut Recorder, views: &[ViewEntry], largest: UVec2) -> Result<()> {
+        let (Tuning { lanes, grid_width, .. }, samples) = (recorder.gpu.tuning, 2 * largest);
+        for (buffer, triangles) in &self.buffers {
+            let busy_bands =
+                (THREADS_A_LANE * lanes / views.len().max(1) as u32).div_ceil(triangles.next_multiple_of(lanes));
+            let band_rows =
+                (samples.y / busy_bands.max(1)).clamp(BAND_ROWS[0], BAND_ROWS[1]).min(BAND_SAMPLES / samples.x).max(1);
+            let bands = samples.y.div_ceil(band_rows);
+            let (all, step) = (bands * views.len() as u32, (DISPATCH_THREADS / triangles).clamp(1, grid_width));
+            for first_band in (0..all).step_by(step as usize) {
+                let batch = RasterBatch { triangles: *triangles, first_band, bands, band_rows: band_rows as i32 };
+                let bindings =
+                    [Binding::value(&batch), Binding::array(views), Binding::whole(buffer), Binding::whole(SAMPLES)];
+                let band_cost = Cost::new(200, size_of::<Triangle>() as u64) * (*triangles).into()
+                    + Cost::new(40, 8) * (band_rows * samples.x).into();
+                let layers = step.min(all - first_band);
+                recorder.dispatch(
+                    &KERNELS[0],
+                    [triangles.div_ceil(lanes), layers],
+                    band_cost * layers.into(),
+                    &bindings,
+                )?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -95,72 +152,9 @@ pub(crate) struct Shot {
     pub background: RgbImage,
 }
 
-/// Pictures on the GPU, valid until the next batch is drawn.
+/// Pictures on the GPU, valid until the recorder draws again.
 pub(crate) struct Drawn {
-    /// RGB bytes.
-    pub pixels: wgpu::Buffer,
-    samples: wgpu::Buffer,
     views: Vec<ViewEntry>,
-}
-
-#[derive(Default)]
-pub(crate) struct Rasteriser {
-    views: Scratch,
-    palettes: Scratch,
-    samples: Scratch,
-    pixels: Scratch,
-}
-
-impl Rasteriser {
-    pub fn draw(&mut self, recorder: &mut Recorder, mesh: &GpuMesh, shots: &[Shot]) -> Result<Drawn> {
-        // Queued work may still read the last batch.
-        recorder.submit()?;
-        let (gpu, [clear, rasterise, shade]) = (recorder.gpu.clone(), &KERNELS);
-        let (mut entries, mut backgrounds) = (Vec::new(), Vec::<u8>::new());
-        for shot in shots {
-            entries.push(entry(shot, mesh.extent, backgrounds.len() as i32 / 3));
-            backgrounds.extend(shot.background.as_raw());
-            backgrounds.resize(backgrounds.len().next_multiple_of(12), 0);
-        }
-        let colours: Vec<[f32; 4]> =
-            shots.iter().flat_map(|shot| shot.look.colours).map(|[r, g, b]| [r, g, b, 0.0]).collect();
-        let sample_bytes = 16 * (backgrounds.len() as u64 / 3);
-        let (samples, pixels) = (self.samples.reserve(&gpu, sample_bytes)?, self.pixels.fill(&gpu, &backgrounds)?);
-        let (views, palettes) = (self.views.fill(&gpu, &entries)?, self.palettes.fill(&gpu, &colours)?);
-        let groups = |threads: u32| threads.div_ceil(gpu.tuning.lanes);
-        recorder.dispatch(
-            clear,
-            groups((sample_bytes / 64) as u32),
-            1,
-            &[Binding::Slice(&samples, 0, sample_bytes)],
-        )?;
-
-        let largest = entries.iter().fold(IVec2::ONE, |largest, view| largest.max(view.size));
-        let band_rows = (BAND_SAMPLES / (2 * largest.x)).max(1);
-        let bands = (2 * largest.y as u32).div_ceil(band_rows as u32);
-        for (buffer, triangles) in &mesh.buffers {
-            let (all, step) = (bands * shots.len() as u32, (SUBMISSION_THREADS / triangles).clamp(1, 128));
-            for first_band in (0..all).step_by(step as usize) {
-                let batch = RasterBatch { triangles: *triangles, first_band, bands, band_rows };
-                let bindings = [
-                    Binding::value(&batch),
-                    Binding::Buffer(&views),
-                    Binding::Buffer(buffer),
-                    Binding::Buffer(&samples),
-                ];
-                recorder.dispatch(rasterise, groups(*triangles), step.min(all - first_band), &bindings)?;
-                recorder.submit()?;
-            }
-        }
-        let bindings = [&views, &palettes, &samples, &pixels].map(Binding::Buffer);
-        recorder.dispatch(
-            shade,
-            groups((largest.element_product() as u32).div_ceil(4)),
-            shots.len() as u32,
-            &bindings,
-        )?;
-        Ok(Drawn { pixels, samples, views: entries })
-    }
 }
 
 fn entry(Shot { camera, look, background }: &Shot, extent: Vec3, first_pixel: i32) -> ViewEntry {
@@ -187,13 +181,13 @@ fn entry(Shot { camera, look, background }: &Shot, extent: Vec3, first_pixel: i3
 }
 
 impl Drawn {
-    /// Each picture's first pixel in `pixels`, and its size.
+    /// Each picture's first pixel in `Scratch::Renderings`, and its size.
     pub fn places(&self) -> impl Iterator<Item = (i32, IVec2)> {
         self.views.iter().map(|view| (view.first_pixel, view.size))
     }
 
     pub fn download(&self, recorder: &mut Recorder) -> Result<Vec<RgbImage>> {
-        recorder.download(&self.pixels, 3 * self.pixel_count())?.read(|bytes| {
+        pollster::block_on(recorder.download_start(Scratch::Renderings, 3 * self.pixel_count())?.read(|[bytes]| {
             let image = |(first, size): (i32, IVec2)| {
                 let mut image = RgbImage::new(size.x as u32, size.y as u32);
                 let length = image.len();
@@ -201,13 +195,12 @@ impl Drawn {
                 image
             };
             self.places().map(image).collect()
-        })
+        }))
     }
 
-    /// For each shot, the points of the mesh that its pixels see, in the object frame.
+    /// For each shot, the points of the mesh that its pixels see, in the object frame. No other pass may have run since.
     pub fn visible_points(&self, recorder: &mut Recorder, shots: &[Shot]) -> Result<Vec<Vec<Vec3>>> {
-        let samples: Vec<u32> =
-            recorder.download(&self.samples, 16 * self.pixel_count())?.read(bytemuck::pod_collect_to_vec)?;
+        let samples: Vec<u32> = recorder.download_start(SAMPLES, 16 * self.pixel_count())?.wait()?;
         let points = |(view, Shot { camera, .. }): (&ViewEntry, &Shot)| {
             let pixels = (0..view.size.y).flat_map(|y| (0..view.size.x).map(move |x| IVec2::new(x, y)));
             let point = |at: IVec2| {

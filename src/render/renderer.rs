@@ -3,7 +3,7 @@
 use glam::{UVec2, Vec2, Vec3};
 use image::{Rgb, RgbImage};
 
-use super::{GpuMesh, Look, Rasteriser, Shot, Style};
+use super::{GpuMesh, Look, Shot, Style};
 use crate::data::Mesh;
 use crate::geometry::{BoundingBox, Camera};
 use crate::gpu::{Gpu, Recorder};
@@ -61,14 +61,13 @@ pub struct Renderer {
     mesh: GpuMesh,
     outline: Vec<Vec3>,
     recorder: Recorder,
-    rasteriser: Rasteriser,
 }
 
 impl Renderer {
     /// Uploads the mesh.
     pub fn new(gpu: &Gpu, mesh: &Mesh) -> Result<Self> {
-        let (outline, recorder) = (mesh.outline.clone(), Recorder::new(gpu));
-        Ok(Self { mesh: GpuMesh::new(gpu, mesh)?, outline, recorder, rasteriser: Rasteriser::default() })
+        let (outline, mut recorder) = (mesh.outline.clone(), Recorder::new(gpu));
+        Ok(Self { mesh: GpuMesh::new(&mut recorder, mesh)?, outline, recorder })
     }
 
     /// A picture of `[width, height]` pixels that the mesh nearly fills.
@@ -99,7 +98,7 @@ impl Renderer {
         let shift = Vec2::from(place.centre()) - Vec2::from(bounds.centre()) * scale;
         let camera = camera.zoomed(scale, shift);
         let shot = Shot { camera, look: look.clone(), background: image.clone() };
-        let drawn = self.rasteriser.draw(&mut self.recorder, &self.mesh, &[shot])?;
+        let drawn = self.mesh.draw(&mut self.recorder, &[shot])?;
         *image = drawn.download(&mut self.recorder)?.swap_remove(0);
         Ok(Placed { bounding_box: bounds.scaled([scale; 2]).shifted(shift.into()), projection: camera.matrix() })
     }

@@ -16,4 +16,4 @@ pub(crate) use example::{Alternative, Example};
 pub(crate) use principal_axes::principal_axes;
 #[cfg(test)]
 pub(crate) use vector::DENSE_STEPS;
-pub(crate) use vector::{Block, Vector, quantiser};
+pub(crate) use vector::{Block, Vector, quantiser, vectorised};

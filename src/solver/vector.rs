@@ -33,7 +33,7 @@ pub(crate) fn quantiser<T: Copy + Into<f32>>(one: f32) -> impl Fn([T; CHANNELS])
 
 /// Runs a loop with the CPU's widest vectors. Each lane sums in a fixed order, so the result is the same on any CPU.
 #[inline(always)]
-fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     pulp::Arch::new().dispatch(work)
 }
 

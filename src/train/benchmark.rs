@@ -8,7 +8,8 @@ use super::pyramids::Pyramids;
 use super::scene::{ROOT_AREAS, Scenes};
 use super::studio::{Studio, add_synthetic_scenes};
 use crate::data::Mesh;
-use crate::gpu::{Gpu, Recorder};
+use crate::engine::Engine;
+use crate::gpu::Gpu;
 use crate::{Result, dpm};
 
 const VIEWS: usize = 36;
@@ -23,14 +24,11 @@ pub fn time_renderings(gpu: &Gpu, meshes: &[Mesh]) -> Result<(usize, Duration)> 
     let grid = ViewGrid::new(VIEWS, vec![10.0], false, 360.0);
     add_synthetic_scenes(&mut scenes, meshes, &grid, "", &mut fastrand::Rng::with_seed(0));
     let (scenes, request) = (scenes.all, dpm::request_for_any(INTERVAL, glam::IVec2::splat(12)));
-    let (mut pyramids, mut recorder) =
-        (Pyramids::new(Studio::new(gpu, meshes, &scenes)?, request, 0), Recorder::new(gpu));
+    let engine = &mut Engine::new(gpu);
+    let mut pyramids = Pyramids::new(Studio::new(engine.recorder(), meshes, &scenes)?, request, 0);
     let mut run = |indices: &[usize]| {
-        let mut last = None;
-        for batch in indices.chunks(VIEWS) {
-            last = pyramids.get(&mut recorder, &scenes, batch)?.concat().pop();
-        }
-        last.map_or(Ok(()), |sheet| recorder.download(&sheet.cells, 4)?.read(|_| ()))
+        indices.chunks(VIEWS).try_for_each(|batch| pyramids.get(engine, &scenes, batch).map(drop))?;
+        engine.recorder().download([]).and_then(|nothing| pollster::block_on(nothing.read(|[]| ())))
     };
     let renderings: Vec<usize> = (0..scenes.len()).filter(|&index| scenes[index].rendering().is_some()).collect();
     run(&renderings[..VIEWS])?;

@@ -23,6 +23,9 @@ const VIEW_WEIGHT: f32 = 0.5;
 /// Only windows this close to the worst offender are listed.
 const MINING_MARGIN: f32 = 0.3;
 const BACKGROUND_MARGIN: f32 = 0.8;
+/// Of those, the best so many for an object, and for the background. The miner takes far fewer.
+const OBJECT_WINDOWS: u32 = 1024;
+const BACKGROUND_WINDOWS: u32 = 4096;
 
 pub(super) struct Loss<'a> {
     pub method: Method,
@@ -61,7 +64,7 @@ impl Loss<'_> {
             overlap_weight: FIT_BONUS,
             avoided: Vec::new(),
         };
-        Query { threshold: f32::NEG_INFINITY, margin: Some(0.0), adjustment: Some(adjustment), ..Query::default() }
+        Query { margin: Some(0.0), adjustment: Some(adjustment), ..Query::new(f32::NEG_INFINITY, OBJECT_WINDOWS) }
     }
 
     /// Loss-augmented search: all windows by their score plus their loss, were they reported for this object.
@@ -79,11 +82,10 @@ impl Loss<'_> {
         };
         // Reporting nothing has the value 1, so a rival far below that never matters.
         Query {
-            threshold: 0.8,
             margin: Some(MINING_MARGIN),
             each_component: true,
-            peaks_only: false,
             adjustment: Some(adjustment),
+            ..Query::new(0.8, OBJECT_WINDOWS)
         }
     }
 
@@ -101,11 +103,11 @@ impl Loss<'_> {
             ..Adjustment::default()
         };
         Query {
-            threshold: -1.02,
             margin: Some(BACKGROUND_MARGIN),
             each_component: true,
             peaks_only: true,
             adjustment: Some(adjustment),
+            ..Query::new(-1.02, BACKGROUND_WINDOWS)
         }
     }
 }

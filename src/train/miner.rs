@@ -1,20 +1,21 @@
 //! Searches scenes for latent positives, rivals and hard negatives, with the detector's passes.
 
 use glam::Vec3;
+use rayon::prelude::*;
 
 use super::examples::{Finding, Placement};
 use super::loss::Loss;
 use super::mixture::Mixture;
-use super::placement::place_jointly;
+use super::placement::{Sight, place_jointly};
 use super::pyramids::Pyramids;
 use super::regression::BoxSample;
 use super::scene::Scene;
 use super::views::ObjectId;
 use crate::Result;
-use crate::dpm::{Gatherer, Hit, LoadedModel, PendingHits, Query, Searcher, Target};
-use crate::features::Sheet;
+use crate::dpm::{Hit, LoadedModel, Query, Target};
+use crate::engine::Engine;
+use crate::features::{Input, KeptPyramid};
 use crate::geometry::BoundingBox;
-use crate::gpu::Recorder;
 use crate::model::Model;
 
 /// The most new rivals for an object, and the most new negatives from a scene, in one visit.
@@ -32,6 +33,15 @@ enum Role {
     Background,
 }
 
+/// One scene of a batch, with the hits that were chosen in it.
+struct Visit<'a> {
+    scene: usize,
+    pyramid: &'a KeptPyramid,
+    /// For each query.
+    roles: Vec<Role>,
+    hits: Vec<Hit>,
+}
+
 pub(super) struct Miner<'a> {
     pub scenes: &'a [Scene],
     pub loss: Loss<'a>,
@@ -42,75 +52,79 @@ pub(super) struct Miner<'a> {
     /// Leaves truncated objects out. Weak filters would give them a component of their own, with half of it unused.
     pub whole_only: bool,
     pub pyramids: Pyramids,
-    pub recorder: Recorder,
-    pub searcher: Searcher,
-    pub gatherer: Gatherer,
+    pub engine: Engine,
 }
 
 impl Miner<'_> {
-    /// The findings in a batch of scenes, in a fixed order. All searches are queued before the first is awaited.
+    /// The findings in a batch of scenes, in a fixed order.
     pub fn mine(&mut self, mixture: &Mixture, batch: &[usize]) -> Result<Vec<Finding>> {
-        let loaded = LoadedModel::new(&self.recorder.gpu, mixture.model(""))?;
-        let model = &loaded.model;
-        let pyramids = self.pyramids.get(&mut self.recorder, self.scenes, batch)?;
-        let in_3d = !self.stretches.is_empty() && model.components.iter().any(|component| !component.parts.is_empty());
-        let mut searches = Vec::new();
-        for (&scene, sheets) in batch.iter().zip(&pyramids) {
-            let roles = self.roles(scene);
-            let queries = roles.iter().map(|&role| self.query(mixture, scene, role)).collect();
-            let with_maps = in_3d && self.scenes[scene].rendering().is_some();
-            let target = [Target { model: &loaded, levels: 0..i32::MAX, queries, with_maps }];
-            searches.push((self.search(&target, sheets)?, target, roles));
+        let loaded = LoadedModel::new(self.engine.recorder(), mixture.model(""))?;
+        let pyramids = self.pyramids.get(&mut self.engine, self.scenes, batch)?;
+        pollster::block_on(self.findings(mixture, &loaded, batch, &pyramids))
+    }
+
+    async fn findings(
+        &self,
+        mixture: &Mixture,
+        loaded: &LoadedModel,
+        batch: &[usize],
+        pyramids: &[KeptPyramid],
+    ) -> Result<Vec<Finding>> {
+        let visit = |(&scene, pyramid)| Visit { scene, pyramid, roles: self.roles(scene), hits: Vec::new() };
+        let (model, mut visits) = (&loaded.model, batch.iter().zip(pyramids).map(visit).collect::<Vec<_>>());
+        let queries = |visit: &Visit| visit.roles.iter().map(|&role| self.query(mixture, visit.scene, role)).collect();
+        let target = Target { model: loaded, levels: 0..i32::MAX, queries: visits.iter().map(queries).collect() };
+        let found = self.engine.search(&pyramids.iter().map(Input::Kept).collect::<Vec<_>>(), &[target]).await?;
+        for (visit, hits) in visits.iter_mut().zip(found.into_iter().flatten()) {
+            visit.hits = self.choose(mixture, model, &self.scenes[visit.scene], &visit.roles, &hits);
+        }
+        if !self.stretches.is_empty() && model.components.iter().any(|component| !component.parts.is_empty()) {
+            self.place_subjects(model, &mut visits).await?;
         }
 
-        let mut results = Vec::new();
-        for ((&scene, sheets), (mut pending, target, roles)) in batch.iter().zip(&pyramids).zip(searches) {
-            let hits = loop {
-                match self.searcher.collect(pending)? {
-                    Some(hits) => break hits,
-                    None => pending = self.search(&target, sheets)?,
+        let chosen = || visits.iter().flat_map(|visit| visit.hits.iter().map(move |hit| (visit, hit)));
+        let cells = self
+            .engine
+            .gather(&chosen().map(|(visit, hit)| hit.windows(model, visit.pyramid)).collect::<Vec<_>>())
+            .await?;
+        let findings = chosen().zip(cells).map(|((&Visit { scene, ref roles, .. }, hit), cells)| {
+            let vector = mixture.vector(hit, &cells);
+            match roles[hit.query] {
+                Role::Truth(object, borrower) => {
+                    let sample = BoxSample::new(model, hit, &self.scenes[scene], object);
+                    let placement = borrower.is_none().then_some(Placement { component: hit.component, sample });
+                    Finding::Truth(((scene, object), borrower), vector, placement)
                 }
-            };
-            results.push((scene, self.choose(mixture, model, &self.scenes[scene], &roles, &hits), roles));
-        }
-        if in_3d {
-            self.place_subjects(model, &mut results);
-        }
-
-        let mut gathers = Vec::new();
-        for ((_, hits, _), sheets) in results.iter().zip(&pyramids) {
-            gathers.push(self.gatherer.gather(&mut self.recorder, sheets, model, hits)?);
-        }
-        let mut findings = Vec::new();
-        for ((scene, hits, roles), pending) in results.into_iter().zip(gathers) {
-            for (hit, cells) in hits.iter().zip(pending.wait()?) {
-                let vector = mixture.vector(hit, &cells);
-                findings.push(match roles[hit.query] {
-                    Role::Truth(object, borrower) => {
-                        let sample = BoxSample::new(model, hit, &self.scenes[scene], object);
-                        let placement = borrower.is_none().then_some(Placement { component: hit.component, sample });
-                        Finding::Truth(((scene, object), borrower), vector, placement)
-                    }
-                    Role::Rivals(object) => Finding::Rival((scene, object), vector, hit.value - hit.score),
-                    Role::Background => {
-                        Finding::Background((scene, hit.component, hit.level, hit.position.into()), vector)
-                    }
-                });
+                Role::Rivals(object) => Finding::Rival((scene, object), vector, hit.value - hit.score),
+                Role::Background => Finding::Background((scene, hit.component, hit.level, hit.position.into()), vector),
             }
-        }
-        Ok(findings)
+        });
+        Ok(findings.collect())
     }
 
     /// Makes the truths in each subject's renderings agree on where its parts are. Photos keep their own placements.
-    fn place_subjects(&self, model: &Model, results: &mut [(usize, Vec<Hit>, Vec<Role>)]) {
-        for subject in results.chunk_by_mut(|a, b| self.scenes[a.0].shares_subject(&self.scenes[b.0])) {
-            let Some(first) = self.scenes[subject[0].0].rendering() else { continue };
-            let truths = subject.iter_mut().filter_map(|(scene, hits, roles)| {
-                let truth = hits.iter_mut().find(|hit| matches!(roles[hit.query], Role::Truth(_, None)))?;
-                Some((self.scenes[*scene].rendering()?.camera, truth))
-            });
-            place_jointly(model, self.stretches[first.mesh], &mut truths.collect::<Vec<_>>());
+    async fn place_subjects(&self, model: &Model, visits: &mut [Visit<'_>]) -> Result<()> {
+        let mut truths = Vec::new();
+        for Visit { scene, pyramid, roles, hits } in visits {
+            let truth = hits.iter_mut().find(|hit| matches!(roles[hit.query], Role::Truth(_, None)));
+            truths
+                .extend(self.scenes[*scene].rendering().zip(truth).map(|(rendering, hit)| (rendering, *pyramid, hit)));
         }
+        let windows: Vec<_> = truths.iter().map(|(_, pyramid, hit)| Sight::windows(model, hit, pyramid)).collect();
+        let cells = self.engine.gather(&windows).await?;
+        let sights = truths.into_par_iter().zip(cells).map(|((rendering, pyramid, hit), cells)| {
+            let grid = pyramid.grid(hit.level - model.interval as i32);
+            (rendering, Sight::new(model, rendering.camera, hit, &cells, grid))
+        });
+        let (renderings, mut sights): (Vec<_>, Vec<_>) = sights.unzip();
+        for subject in renderings.chunk_by(|a, b| a.subject == b.subject) {
+            place_jointly(
+                model,
+                self.stretches[subject[0].mesh],
+                &mut sights.drain(..subject.len()).collect::<Vec<_>>(),
+            );
+        }
+        Ok(())
     }
 
     /// Each truth comes before its rivals.
@@ -133,12 +147,6 @@ impl Miner<'_> {
             Role::Rivals(object) => self.loss.rivals(mixture, scene, object),
             Role::Background => self.loss.background(mixture, scene),
         }
-    }
-
-    fn search(&mut self, targets: &[Target], sheets: &[Sheet]) -> Result<PendingHits> {
-        let mut search = self.searcher.begin(&mut self.recorder, targets)?;
-        sheets.iter().try_for_each(|sheet| search.scan(&mut self.recorder, sheet))?;
-        search.finish(&mut self.recorder)
     }
 
     /// The hits whose features are worth fetching.

@@ -53,7 +53,7 @@ impl Mixture {
 
     pub fn vector(&self, hit: &Hit, cells: &[[u16; CHANNELS]]) -> Vector {
         let (template, mirrored) = self.source(hit.component);
-        self.templates[template].vector(template, mirrored, cells, &hit.offsets)
+        self.templates[template].vector(template, mirrored, cells, &hit.offsets().collect::<Vec<_>>())
     }
 
     /// The model as training searches with it.

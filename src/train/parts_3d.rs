@@ -108,7 +108,7 @@ pub(super) fn add_parts(
     mixture: &mut Mixture,
     count: usize,
     (meshes, shape): (&[Mesh], &Shape),
-    studio: &mut Studio,
+    studio: &Studio,
     recorder: &mut Recorder,
 ) -> Result<()> {
     let templates = mixture.templates.iter().zip(&mixture.weights);
@@ -144,7 +144,7 @@ fn measure_areas(
     outlooks: &mut [Outlook],
     meshes: &[Mesh],
     shape: &Shape,
-    studio: &mut Studio,
+    studio: &Studio,
     recorder: &mut Recorder,
 ) -> Result<()> {
     let side = DEPTH_SIDE as f32;

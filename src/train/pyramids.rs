@@ -5,59 +5,50 @@ use std::collections::HashMap;
 use super::scene::Scene;
 use super::studio::{Studio, decode, runs};
 use crate::Result;
-use crate::features::{Extractor, Request, Selection, Sheet, Source};
-use crate::gpu::Recorder;
+use crate::engine::Engine;
+use crate::features::{Input, KeptPyramid, Request, Selection, Source};
 
 pub(super) struct Pyramids {
     pub studio: Studio,
-    pub extractor: Extractor,
     request: Request,
     /// The levels that scenes without the class get.
     pub background_levels: Selection,
     /// Rounds visit all scenes in turn, so evicting one to keep another would gain nothing.
-    kept: HashMap<usize, Vec<Sheet>>,
+    kept: HashMap<usize, KeptPyramid>,
     free_bytes: u64,
 }
 
 impl Pyramids {
     pub fn new(studio: Studio, request: Request, budget_bytes: u64) -> Self {
-        Self {
-            studio,
-            extractor: Extractor::default(),
-            request,
-            background_levels: Selection::All,
-            kept: HashMap::new(),
-            free_bytes: budget_bytes,
-        }
+        Self { studio, request, background_levels: Selection::All, kept: HashMap::new(), free_bytes: budget_bytes }
     }
 
-    /// The sheets of each scene in `batch`. Renderings go from the rasteriser to the features within the GPU.
-    pub fn get(&mut self, recorder: &mut Recorder, scenes: &[Scene], batch: &[usize]) -> Result<Vec<Vec<Sheet>>> {
+    /// One for each scene in `batch`. Renderings go from the rasteriser to the features within the GPU.
+    pub fn get(&mut self, engine: &mut Engine, scenes: &[Scene], batch: &[usize]) -> Result<Vec<KeptPyramid>> {
         let missing: Vec<usize> = batch.iter().copied().filter(|index| !self.kept.contains_key(index)).collect();
-        let mut made = Vec::new();
+        let (thinned, mut made) =
+            (Request { selection: self.background_levels.clone(), ..self.request.clone() }, HashMap::new());
         for run in runs(scenes, &missing) {
-            if let Some((mesh, shots)) = self.studio.shots(scenes, run) {
-                let drawn = self.studio.draw(recorder, mesh, &shots)?;
-                for (first_pixel, size) in drawn.places() {
-                    let source = Source::Drawn { pixels: &drawn.pixels, first_pixel, size };
-                    made.push(self.extractor.keep(recorder, source, &self.request)?);
-                }
+            let photos;
+            let sources: Vec<Source> = if let Some((mesh, shots)) = self.studio.shots(scenes, run) {
+                let drawn = self.studio.draw(engine.recorder(), mesh, &shots)?;
+                drawn.places().map(|(first_pixel, size)| Source::Drawn { first_pixel, size }).collect()
             } else {
-                let thinned = Request { selection: self.background_levels.clone(), ..self.request.clone() };
-                for (pixels, &index) in decode(scenes, run)?.iter().zip(run) {
-                    let request = if scenes[index].is_background() { &thinned } else { &self.request };
-                    made.push(self.extractor.keep(recorder, Source::Host(pixels), request)?);
-                }
-            }
+                photos = decode(scenes, run)?;
+                photos.iter().map(Source::Host).collect()
+            };
+            let request = |index: usize| if scenes[index].is_background() { &thinned } else { &self.request };
+            let inputs: Vec<Input> =
+                sources.into_iter().zip(run).map(|(source, &index)| Input::Pixels(source, request(index))).collect();
+            made.extend(run.iter().copied().zip(pollster::block_on(engine.keep(&inputs))?));
         }
-        let made: HashMap<usize, Vec<Sheet>> = missing.iter().copied().zip(made).collect();
-        let sheets = batch.iter().map(|index| made.get(index).unwrap_or_else(|| &self.kept[index]).clone()).collect();
+        let pyramids = batch.iter().map(|index| made.get(index).unwrap_or_else(|| &self.kept[index]).clone()).collect();
         for index in missing {
-            if let Some(rest) = self.free_bytes.checked_sub(made[&index].iter().map(|sheet| sheet.cells.size()).sum()) {
+            if let Some(rest) = self.free_bytes.checked_sub(made[&index].bytes()) {
                 self.free_bytes = rest;
                 self.kept.insert(index, made[&index].clone());
             }
         }
-        Ok(sheets)
+        Ok(pyramids)
     }
 }

@@ -10,8 +10,8 @@ use super::scene::{Scene, Scenes, Source};
 use crate::Result;
 use crate::data::{Mesh, Object, cut_out};
 use crate::geometry::{Camera, wrap_azimuth};
-use crate::gpu::{Gpu, Recorder};
-use crate::render::{Drawn, GpuMesh, Look, Rasteriser, Shot};
+use crate::gpu::Recorder;
+use crate::render::{Drawn, GpuMesh, Look, Shot};
 
 /// Renderings in all, where there are few meshes: each is then shown several times.
 const RENDERINGS: usize = 800;
@@ -81,20 +81,18 @@ pub(super) fn add_synthetic_scenes(scenes: &mut Scenes, meshes: &[Mesh], grid: &
 pub(super) struct Studio {
     meshes: Vec<GpuMesh>,
     backdrops: Vec<RgbImage>,
-    rasteriser: Rasteriser,
 }
 
 impl Studio {
-    pub fn new(gpu: &Gpu, meshes: &[Mesh], scenes: &[Scene]) -> Result<Self> {
+    pub fn new(recorder: &mut Recorder, meshes: &[Mesh], scenes: &[Scene]) -> Result<Self> {
         if meshes.is_empty() {
             return Ok(Self::default());
         }
         let backgrounds: Vec<&Scene> = scenes.iter().filter(|scene| scene.is_background()).collect();
         let spread = backgrounds.par_iter().step_by(backgrounds.len().div_ceil(BACKDROPS).max(1));
         Ok(Self {
-            meshes: meshes.iter().map(|mesh| GpuMesh::new(gpu, mesh)).collect::<Result<_>>()?,
+            meshes: meshes.iter().map(|mesh| GpuMesh::new(recorder, mesh)).collect::<Result<_>>()?,
             backdrops: spread.map(|scene| scene.pixels()).collect::<Result<_>>()?,
-            rasteriser: Rasteriser::default(),
         })
     }
 
@@ -107,12 +105,12 @@ impl Studio {
         Shot { camera: rendering.camera, look: Look::random(rng), background: cut_out(backdrop, corner, scene.size()) }
     }
 
-    pub fn draw(&mut self, recorder: &mut Recorder, mesh: usize, shots: &[Shot]) -> Result<Drawn> {
-        self.rasteriser.draw(recorder, &self.meshes[mesh], shots)
+    pub fn draw(&self, recorder: &mut Recorder, mesh: usize, shots: &[Shot]) -> Result<Drawn> {
+        self.meshes[mesh].draw(recorder, shots)
     }
 
     /// The pixels of any scenes, renderings too.
-    pub fn pixels(&mut self, recorder: &mut Recorder, scenes: &[Scene], indices: &[usize]) -> Result<Vec<RgbImage>> {
+    pub fn pixels(&self, recorder: &mut Recorder, scenes: &[Scene], indices: &[usize]) -> Result<Vec<RgbImage>> {
         let mut images = Vec::new();
         for run in runs(scenes, indices) {
             images.extend(match self.shots(scenes, run) {

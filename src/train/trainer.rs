@@ -17,7 +17,8 @@ use super::views::Design;
 use super::warm_start::WarmStart;
 use super::{Event, Method, Settings, calibration, parts, parts_3d, regression};
 use crate::data::{Dataset, Mesh};
-use crate::gpu::{Gpu, Recorder};
+use crate::engine::Engine;
+use crate::gpu::Gpu;
 use crate::model::{Model, Shape, ViewClassifier};
 use crate::solver::Solution;
 use crate::{Error, Result, dpm};
@@ -57,8 +58,9 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
             "every image is a tight crop, so there is no background to learn from; add photos without the class";
         return Err(Error::UnusableData(reason.into()));
     }
-    let (mut studio, mut view_classifier) = (Studio::new(gpu, meshes, &scenes.all)?, None);
-    let mut learner = ViewLearner { gpu, studio: &mut studio, scenes: &mut scenes.all };
+    let mut engine = Engine::new(gpu);
+    let (studio, mut view_classifier) = (Studio::new(engine.recorder(), meshes, &scenes.all)?, None);
+    let mut learner = ViewLearner { engine: &mut engine, studio: &studio, scenes: &mut scenes.all };
     if recipe.method.has_views() && recipe.grid.has_full_turn() {
         view_classifier = learner.learn(recipe.grid.mirror, settings.seed)?;
     }
@@ -69,7 +71,7 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
     let design = Design::new(&scenes, |index| !schedule.kept_back.contains(&index), &recipe, settings, &mut report)?;
     let shape = (recipe.method == Method::ThreeD).then(|| parts_3d::mean_shape(meshes));
     let plan = Plan { settings, meshes, scenes, recipe, schedule, design, shape };
-    let mut trainer = Trainer { miner: plan.miner(gpu, studio), plan: &plan, report };
+    let mut trainer = Trainer { miner: plan.miner(engine, studio), plan: &plan, report };
     let fingerprint = fingerprint(gpu, settings, &plan.scenes.all, meshes);
     let mut state = match trainer.resume(fingerprint)? {
         Some(state) => state,
@@ -97,7 +99,7 @@ struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    fn miner(&self, gpu: &Gpu, studio: Studio) -> Miner<'_> {
+    fn miner(&self, engine: Engine, studio: Studio) -> Miner<'_> {
         let mixture = &self.design.mixture;
         let loans = self.design.seeds.iter().enumerate().flat_map(|(template, seeds)| {
             let borrowed = seeds.iter().filter(|seed| seed.borrowed);
@@ -118,9 +120,7 @@ impl Plan<'_> {
             loans: loans.collect(),
             whole_only: false,
             pyramids,
-            recorder: Recorder::new(gpu),
-            searcher: Default::default(),
-            gatherer: Default::default(),
+            engine,
         }
     }
 
@@ -157,8 +157,7 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         let usable: Vec<usize> =
             (0..scenes.len()).filter(|index| !self.plan.schedule.kept_back.contains(index)).collect();
         let costs = self.plan.costs(false);
-        let Miner { recorder, pyramids, .. } = &mut self.miner;
-        let mut start = WarmStart { scenes, recorder, pyramids, gatherer: Default::default() };
+        let mut start = WarmStart { scenes, engine: &mut self.miner.engine, studio: &self.miner.pyramids.studio };
         start.run(&mut mixture, &self.plan.design.seeds, &usable, costs, rng)?;
         Ok(State { rounds_done: 0, mixture, examples: Examples::default(), threshold: None })
     }
@@ -169,19 +168,19 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         if number == self.plan.schedule.calibration_round {
             let unseen: Vec<_> =
                 self.plan.schedule.kept_back.iter().map(|&index| &self.plan.scenes.all[index]).collect();
-            state.threshold = Some(calibration::threshold(&self.miner.recorder.gpu, self.model(state), &unseen)?);
+            state.threshold = Some(calibration::threshold(&self.miner.engine.gpu, self.model(state), &unseen)?);
         }
         if round.starts_stage {
             state.examples = Examples::default();
-            let (Plan { recipe, meshes, shape, .. }, Miner { pyramids, recorder, .. }) = (self.plan, &mut self.miner);
+            let (Plan { recipe, meshes, shape, .. }, Miner { pyramids, engine, .. }) = (self.plan, &mut self.miner);
             match shape {
                 _ if !round.has_parts => {}
                 Some(shape) => parts_3d::add_parts(
                     &mut state.mixture,
                     recipe.parts,
                     (meshes, shape),
-                    &mut pyramids.studio,
-                    recorder,
+                    &pyramids.studio,
+                    engine.recorder(),
                 )?,
                 None => parts::add_parts(&mut state.mixture, recipe.parts),
             }
@@ -247,7 +246,7 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         model.threshold = state.threshold.unwrap_or(model.threshold);
         let Settings { cost, seed, .. } = self.plan.settings;
         let method = format!("{}, cost {cost}, seed {seed}", self.plan.recipe.method);
-        model.provenance = super::provenance(&self.miner.recorder.gpu, method, self.plan.scenes.summary());
+        model.provenance = super::provenance(&self.miner.engine.gpu, method, self.plan.scenes.summary());
         model.validate()?;
         (self.report)(Event::Progress(1.0));
         Ok(model)

@@ -11,9 +11,9 @@ use super::views::ObjectId;
 use crate::Result;
 use crate::data::ViewRange;
 use crate::detect::{NEIGHBOUR_DEGREES, Responses};
-use crate::features::{Extractor, PatchFeatures, patch};
+use crate::engine::Engine;
+use crate::features::{PatchFeatures, patch};
 use crate::geometry::{azimuth_distance, mirror_azimuth};
-use crate::gpu::{Gpu, Recorder};
 use crate::model::{Table, ViewClassifier, table_of};
 use crate::solver::principal_axes;
 
@@ -42,8 +42,8 @@ struct Sample {
 }
 
 pub(super) struct ViewLearner<'a> {
-    pub gpu: &'a Gpu,
-    pub studio: &'a mut Studio,
+    pub engine: &'a mut Engine,
+    pub studio: &'a Studio,
     pub scenes: &'a mut [Scene],
 }
 
@@ -96,15 +96,15 @@ impl ViewLearner<'_> {
 
     /// `objects` are in order.
     fn read(&mut self, objects: &[ObjectId], grid: UVec2) -> Result<Vec<PatchFeatures>> {
-        let (scenes, recorder, mut patches) = (&*self.scenes, &mut Recorder::new(self.gpu), Vec::<RgbImage>::new());
+        let (scenes, mut patches) = (&*self.scenes, Vec::<RgbImage>::new());
         for groups in objects.chunk_by(|a, b| a.0 == b.0).collect::<Vec<_>>().chunks(DECODED_TOGETHER) {
             let indices: Vec<usize> = groups.iter().map(|group| group[0].0).collect();
-            let images = self.studio.pixels(recorder, scenes, &indices)?;
+            let images = self.studio.pixels(self.engine.recorder(), scenes, &indices)?;
             patches.par_extend(groups.par_iter().zip(&images).flat_map_iter(|(group, image)| {
                 group.iter().map(|&(scene, object)| patch(image, &scenes[scene].objects[object].bounding_box, grid))
             }));
         }
-        Extractor::default().read_patches(recorder, &patches)
+        pollster::block_on(self.engine.read_patches(&patches))
     }
 }
 

@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use glam::{IVec2, Vec2};
+use glam::Vec2;
 use image::RgbImage;
 use rayon::prelude::*;
 
 use super::examples::{Costs, Examples, Finding};
 use super::mixture::Mixture;
-use super::pyramids::Pyramids;
 use super::scene::Scene;
+use super::studio::Studio;
 use super::views::Seed;
 use crate::Result;
 use crate::data::{cut_out, resized};
-use crate::dpm::{Gatherer, Hit};
-use crate::features::{Request, Source};
+use crate::dpm::Hit;
+use crate::engine::{Engine, Grid};
+use crate::features::{Input, Request};
 use crate::geometry::BoundingBox;
-use crate::gpu::Recorder;
 use crate::model::CELL_SIZE;
 use crate::solver::Vector;
 
@@ -30,9 +30,8 @@ const TOLERANCE: f64 = 0.05;
 
 pub(super) struct WarmStart<'a> {
     pub scenes: &'a [Scene],
-    pub recorder: &'a mut Recorder,
-    pub pyramids: &'a mut Pyramids,
-    pub gatherer: Gatherer,
+    pub engine: &'a mut Engine,
+    pub studio: &'a Studio,
 }
 
 impl WarmStart<'_> {
@@ -81,39 +80,37 @@ impl WarmStart<'_> {
         for seeds in seeds.chunks(DECODED_TOGETHER) {
             let indices: Vec<usize> = seeds.iter().map(|seed| seed.object.0).collect();
             patches.par_extend(
-                seeds.par_iter().zip(self.pyramids.studio.pixels(self.recorder, scenes, &indices)?).map(warp),
+                seeds.par_iter().zip(self.studio.pixels(self.engine.recorder(), scenes, &indices)?).map(warp),
             );
         }
-        let (model, request) = (mixture.model(""), Request::features_only(1, 0..1));
-        let hit = [Hit::root(mixture.component(index, false), 0, IVec2::ONE, 0)];
-        let mut pending = Vec::new();
-        for patch in &patches {
-            let sheets = self.pyramids.extractor.keep(self.recorder, Source::Host(patch), &request)?;
-            pending.push(self.gatherer.gather(self.recorder, &sheets, &model, &hit)?);
-        }
-        let vectors =
-            |cells: Vec<Vec<_>>| [false, true].map(|mirrored| template.vector(index, mirrored, &cells[0], &[]));
-        pending.into_iter().map(|pending| pending.wait().map(vectors)).collect()
+        let grids =
+            pollster::block_on(self.engine.read_level(&patches.iter().collect::<Vec<_>>(), 0, |_, _| Ok(None)))?;
+        let vectors = |grid: &Grid| [false, true].map(|mirrored| template.vector(index, mirrored, &grid.cells, &[]));
+        Ok(grids.iter().map(vectors).collect())
     }
 
-    fn background(&mut self, mixture: &Mixture, index: usize, rng: &mut Rng) -> Result<Vec<Finding>> {
+    fn background(&self, mixture: &Mixture, index: usize, rng: &mut Rng) -> Result<Vec<Finding>> {
         let (scene, model) = (&self.scenes[index], mixture.model(""));
-        let request = Request::features_only(model.interval, 0..i32::MAX);
-        let sheets = self.pyramids.extractor.keep(self.recorder, Source::Host(&scene.pixels()?), &request)?;
-        let Some(layout) = sheets.first().map(|sheet| &sheet.layout) else { return Ok(Vec::new()) };
+        let (pixels, request) = (scene.pixels()?, Request::features_only(model.interval, 0..i32::MAX));
+        let pyramid = &pollster::block_on(self.engine.keep(&[Input::photo(&pixels, &request)]))?[0];
+        let mut regions: Vec<_> = pyramid.regions().collect();
+        regions.sort_by_key(|&(_, level, _)| level);
+        if regions.is_empty() {
+            return Ok(Vec::new());
+        }
         let objects: Vec<BoundingBox> = scene.boxes().collect();
         let mut hits = BTreeMap::new();
         for draw in 0..WINDOWS * mixture.templates.len() {
-            let (template, scan) = (draw / WINDOWS, rng.usize(..layout.scans.len()));
-            let (region, root) = (&layout.regions[layout.scans[scan].roots], mixture.templates[template].root);
-            let corner = (region.area.random_position(rng) - root / 2).to_array();
-            let hit = Hit::root(mixture.component(template, false), region.level.index, corner.into(), scan);
+            let (template, (piece, level, cells)) = (draw / WINDOWS, regions[rng.usize(..regions.len())]);
+            let corner = (cells.random_position(rng) - mixture.templates[template].root / 2).to_array();
+            let hit = Hit::root(&model, mixture.component(template, false), (piece, level), corner.into());
             if objects.iter().all(|object| object.iou(&hit.window(&model)) < 0.3) {
                 hits.insert((index, hit.component, hit.level, corner), hit);
             }
         }
         let (keys, hits): (Vec<_>, Vec<_>) = hits.into_iter().unzip();
-        let cells = self.gatherer.gather(self.recorder, &sheets, &model, &hits)?.wait()?;
+        let windows: Vec<_> = hits.iter().map(|hit| hit.windows(&model, pyramid)).collect();
+        let cells = pollster::block_on(self.engine.gather(&windows))?;
         let vectors = hits.iter().zip(&cells).map(|(hit, cells)| mixture.vector(hit, cells));
         Ok(keys.into_iter().zip(vectors).map(|(key, vector)| Finding::Background(key, vector)).collect())
     }

@@ -2,6 +2,7 @@ use dpm3d::detect::Threshold;
 use dpm3d::gpu::Tuning;
 use dpm3d::image::RgbImage;
 use dpm3d::{BoundingBox, DetectOptions, Detection, Detector, Error, Gpu, Model, wgpu};
+use futures::StreamExt;
 
 use crate::support::{gpu, random_image, random_model};
 
@@ -139,12 +140,96 @@ fn size_limits_bound_the_windows() {
 }
 
 #[test]
-fn more_windows_than_a_buffer_holds_are_an_error() {
-    let gpu = gpu().with_tuning(gpu().tuning().with_buffer_limit(2 << 20));
-    let options = DetectOptions::with_threshold(Threshold::Score(-99.0));
-    let result =
-        Detector::new(&gpu, vec![random_model(5, 2, 2, 4)], options).unwrap().detect(&random_image(5, 1500, 1200));
-    assert!(matches!(result, Err(Error::Limit { what: "windows above the threshold", .. })), "{result:?}");
+fn of_more_windows_than_fit_the_best_are_kept() {
+    let (model, image) = (random_model(5, 2, 2, 4), random_image(5, 1500, 1200));
+    let detect = |gpu: &Gpu, threshold: f32| {
+        let options = DetectOptions::with_threshold(Threshold::Score(threshold));
+        Detector::new(gpu, vec![model.clone()], options).unwrap().detect(&image).unwrap()
+    };
+    let all = detect(&gpu().with_tuning(gpu().tuning().with_buffer_limit(2 << 20)), -99.0);
+    assert_eq!(all[..200], detect(&gpu(), all[200].score)[..]);
+}
+
+#[test]
+fn a_flood_of_windows_costs_the_cascade_less_than_the_exact_search() {
+    let mut model = random_model(5, 6, 4, 6);
+    (model.interval, model.recall_threshold) = (10, -9.0);
+    let [exact, fast] = [false, true].map(|fast| {
+        let mut options = DetectOptions::with_threshold(Threshold::Score(-3.0));
+        options.fast = fast;
+        let stages =
+            Detector::new(&gpu(), vec![model.clone()], options).unwrap().profile(&random_image(5, 400, 300)).unwrap();
+        stages.iter().map(|stage| stage.operations).sum::<u64>()
+    });
+    assert!(fast > exact / 2 && fast < exact, "{fast} against {exact} operations");
+}
+
+#[test]
+fn async_calls_overlap_and_give_what_blocking_ones_give() {
+    fn sendable<T: Send>(future: T) -> T {
+        future
+    }
+    let mut options = DetectOptions::default();
+    options.fast = true;
+    let photo = dpm3d::data::read_image("assets/sample.jpg").unwrap();
+    let images = [0, 250, 450].map(|left| dpm3d::image::imageops::crop_imm(&photo, left, 120, 350, 310).to_image());
+    let mut detector =
+        Detector::new(&gpu().with_tuning(Tuning::HARDWARE), vec![Model::built_in("car").unwrap()], options).unwrap();
+    let expected = images.each_ref().map(|image| detector.detect(image).unwrap());
+    assert!(expected.iter().all(|found| !found.is_empty()));
+    let together = futures::future::try_join_all(images.iter().map(|image| sendable(detector.detect_async(image))));
+    assert_eq!(pollster::block_on(together).unwrap(), expected);
+
+    // The first image's result must come while the source is still open.
+    let (sender, source) = futures::channel::mpsc::unbounded();
+    let mut results = std::pin::pin!(sendable(detector.detect_stream_async(source)));
+    sender.unbounded_send(Ok(images[0].clone())).unwrap();
+    assert_eq!(pollster::block_on(results.next()).unwrap().unwrap().1, expected[0]);
+    images.iter().for_each(|image| sender.unbounded_send(Ok(image.clone())).unwrap());
+    drop(sender);
+    assert_eq!(pollster::block_on(results.map(|result| result.unwrap().1).collect::<Vec<_>>()), expected);
+}
+
+#[test]
+fn an_image_past_the_limit_fails_alone_in_its_batch() {
+    let mut detector = detector(&gpu().with_tuning(Tuning::HARDWARE), &[random_model(7, 2, 3, 6)]);
+    let images = [random_image(1, 90, 80), RgbImage::new(70_000, 1), random_image(2, 80, 90)];
+    let results: Vec<_> = detector.detect_stream(images.iter().map(Ok)).collect();
+    assert!(
+        matches!(&results[..], [Ok((_, a)), Err(Error::Limit { .. }), Ok((_, b))] if !a.is_empty() && !b.is_empty())
+    );
+}
+
+#[test]
+fn the_lowest_limits_are_raised_to_what_the_passes_need() {
+    let (models, image) = ([random_model(7, 2, 3, 6)], random_image(2, 160, 120));
+    let expected = detector(&gpu(), &models).detect(&image).unwrap();
+    for limits in [wgpu::Limits::downlevel_defaults(), wgpu::Limits::downlevel_webgl2_defaults()] {
+        let gpu = Gpu::open_adapter(None, Some(limits)).unwrap().with_tuning(Tuning::HARDWARE);
+        assert_same(&detector(&gpu, &models).detect(&image).unwrap(), &expected);
+    }
+}
+
+#[test]
+fn tuning_tries_every_shape_and_its_choice_is_saved() {
+    let (gpu, folder, mut trials) = (gpu().with_tuning(Tuning::HARDWARE), tempfile::tempdir().unwrap(), Vec::new());
+    let (models, image) = ([random_model(7, 2, 3, 6)], random_image(2, 160, 120));
+    let tuned =
+        dpm3d::detect::tune(&gpu, &models, &image, |pass, shapes, _| trials.push((pass.to_string(), shapes))).unwrap();
+    assert!(trials.iter().any(|(_, shapes)| *shapes == tuned.tuning().shapes()));
+    assert_eq!(trials.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).collect::<Vec<_>>(), [3, 3, 4, 3]);
+    assert_same(&detector(&tuned, &models).detect(&image).unwrap(), &detector(&gpu, &models).detect(&image).unwrap());
+
+    tuned.save_tile_shapes(folder.path()).unwrap();
+    assert_eq!(gpu.clone().with_saved_tile_shapes(folder.path()).tuning(), tuned.tuning());
+    let file = std::fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap().path();
+    let saved = |cell_rows: u32| {
+        let shapes =
+            format!(r#"{{"pixel_block":[2,8],"cell_rows":{cell_rows},"product_block":[8,4],"score_block":[4,4]}}"#);
+        std::fs::write(&file, shapes).unwrap();
+        gpu.clone().with_saved_tile_shapes(folder.path()).tuning()
+    };
+    assert!(saved(4) != gpu.tuning() && saved(0) == gpu.tuning());
 }
 
 #[test]

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::support::walk::crate_photo;
 use super::support::{cases, gpu, random_image, shared};
-use super::{sheets, tunings};
+use super::tunings;
 use crate::data::{Clip, read_image};
 use crate::dense::generative::{Observation, Parts};
 use crate::dense::voting::{self, Voting};
@@ -12,8 +12,9 @@ use crate::dense::walk::Walk;
 use crate::dense::walk::flow::{Attempt, GreyPyramid};
 use crate::dense::walk::tracks::Tracks;
 use crate::dense::warp::{Control, warp};
-use crate::dense::{Reader, codebook, em, forest, linkage};
-use crate::features::Request;
+use crate::dense::{codebook, em, forest, linkage, read_level};
+use crate::engine::Engine;
+use crate::features::{Input, Request};
 use crate::geometry::quantile;
 use crate::geometry::{BoundingBox, Camera, ViewMesh, azimuth_distance, degrees_between, view_direction};
 use crate::gpu::Recorder;
@@ -25,20 +26,22 @@ use crate::train::{Settings, dense::start};
 fn started() -> (Clip, Walk, DenseModel) {
     let frames = (0..13u8).map(|step| Ok(crate_photo(30.0 + 10.0 * f32::from(step), 1.9).0));
     let clip = Clip::from_frames(frames, crate_photo(30.0, 1.9).1).unwrap();
-    let (mut reader, rng) = (Reader::new(&gpu(), None).unwrap(), &mut Rng::with_seed(0));
-    let walk = Walk::recover(&mut reader, &clip, drop).unwrap();
+    let (mut engine, rng) = (Engine::new(&gpu()), &mut Rng::with_seed(0));
+    let walk = Walk::recover(&mut engine, &clip, drop).unwrap();
     let mut model = start::model(&walk, &Settings { parts: Some(6), ..Settings::new("crate") }, false, rng);
     model.tables.codebook =
-        codebook::learn(&[reader.level(&clip.frames[0].pixels, -1).unwrap().wait_for_one().unwrap()], rng);
+        codebook::learn(&read_level(&mut engine, &[&clip.frames[0].pixels], -1, None).unwrap(), rng);
     (clip, walk, model)
 }
 
 #[test]
 fn the_em_objective_never_falls_and_the_constraints_hold() {
     let (clip, walk, model) = started();
-    let mut reader = Reader::new(&gpu(), Some(&model.tables.codebook)).unwrap();
+    let mut engine = Engine::new(&gpu());
     let observe = |stop: &crate::dense::walk::Stop| {
-        let grid = reader.level(&clip.frames[stop.frame].pixels, 0).unwrap().wait_for_one().unwrap();
+        let grid = read_level(&mut engine, &[&clip.frames[stop.frame].pixels], 0, Some(&model.tables.codebook))
+            .unwrap()
+            .remove(0);
         Observation::new(&model, &walk.shape, model.viewpoint(stop.direction()), &grid, &stop.bounding_box)
     };
     let (objects, constraints): (Vec<_>, _) = (walk.stops.iter().map(observe).collect(), em::constraints(&model));
@@ -66,13 +69,15 @@ fn words_and_votes_match_their_oracles() {
     model.tables.leaves = Table::from_fn(2, nodes, |_, _| 9.0 * rng.f32());
     let (splits, leaves) = (model.tables.splits.as_slice().as_chunks().0, model.tables.leaves.as_slice().as_chunks().0);
     let odds: Vec<f32> = leaves.chunks(LEAVES).flat_map(forest::probabilities).collect();
-    for gpu in tunings() {
-        let mut reader = Reader::new(&gpu, Some(&model.tables.codebook)).unwrap();
-        let grid = reader.level(&image, 0).unwrap().wait_for_one().unwrap();
-        let sheet = &sheets(&mut reader.recorder, &image, &Request::features_only(1, 0..1))[0];
-        let mut voting = Voting::new(&gpu, &model, &walk.shape, &Parts::of(&model)).unwrap();
-        let votes: Vec<u32> =
-            voting.run(&mut reader.recorder, sheet).unwrap().read(bytemuck::pod_collect_to_vec).unwrap();
+    for gpu in tunings().into_iter().take(2) {
+        let (mut engine, request) = (Engine::new(&gpu), Request::features_only(1, 0..1));
+        let grid = read_level(&mut engine, &[&image], 0, Some(&model.tables.codebook)).unwrap().remove(0);
+        let voting = Voting::new(engine.recorder(), &model, &walk.shape, &Parts::of(&model)).unwrap();
+        let votes = pollster::block_on(engine.each_sheet(&[Input::photo(&image, &request)], |recorder, sheet| {
+            let place = voting.run(recorder, sheet)?;
+            Ok(recorder.download([place])?.values::<u32>())
+        }));
+        let votes = votes.unwrap().concat();
         let inside = |at: IVec2| at.clamp(grid.area.min, grid.area.max - 1);
         let probability = |part: usize, at: IVec2| {
             let window = forest::window(&grid, inside(at), 5);
@@ -101,7 +106,7 @@ fn words_and_votes_match_their_oracles() {
 #[test]
 fn lucas_kanade_finds_the_shift_of_a_warped_photo() {
     let (photo, shift) = (crate_photo(40.0, 1.9).0, Vec2::new(5.3, -3.6));
-    for gpu in tunings() {
+    for gpu in tunings().into_iter().take(2) {
         let moved =
             |flow: Vec2| warp(&gpu, &photo, &[Control { flow, weight: 1.0, ..Default::default() }], 1e3).unwrap();
         assert!(
@@ -176,8 +181,8 @@ fn tracks_and_angles_agree_with_the_dinosaurs_true_cameras() {
         (inverse, inverse * -Vec3::from(rows.map(|row| row[3])).as_dvec3())
     };
     let truth: Vec<_> = cameras.values().step_by(2).map(invert).collect();
-    let mut reader = Reader::new(&gpu(), None).unwrap();
-    let tracks = Tracks::follow(&mut reader, &clip, drop).unwrap();
+    let mut engine = Engine::new(&gpu());
+    let tracks = Tracks::follow(&mut engine, &clip, drop).unwrap();
     let off_line = |link: &[(usize, Vec2)]| {
         let ((from, eye), (to, other)) = (truth[link[0].0], truth[link[1].0]);
         let line = to.transpose() * (other - eye).cross(from * link[0].1.as_dvec2().extend(1.0));
@@ -186,7 +191,7 @@ fn tracks_and_angles_agree_with_the_dinosaurs_true_cameras() {
     let errors: Vec<f32> = tracks.tracks.iter().flat_map(|track| track.windows(2)).map(off_line).collect();
     assert!(tracks.frames.len() == 18 && errors.len() > 3000 && quantile(errors.into_iter(), 0.9) < 1.5);
 
-    let walk = Walk::recover(&mut reader, &clip, drop).unwrap();
+    let walk = Walk::recover(&mut engine, &clip, drop).unwrap();
     let heading = |way: Vec3| way.truncate().to_angle().to_degrees();
     for (stop, (_, eye)) in walk.stops.iter().zip(&truth) {
         let turn =

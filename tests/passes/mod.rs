@@ -2,50 +2,54 @@
 
 mod dense;
 mod features;
-mod layouts;
+mod recorder;
 mod rendering;
 mod search;
+mod selection;
+mod shaders;
 #[path = "../support/mod.rs"]
 pub(crate) mod support;
 mod training;
 
 use std::collections::BTreeMap;
 
-use image::RgbImage;
+use pollster::block_on;
 
-use crate::features::{Extractor, FEATURE_STEPS, Request, Sheet, Source};
-use crate::gpu::{Gpu, Recorder, Tuning};
+use crate::engine::Engine;
+use crate::features::{Cell, FEATURE_STEPS, Input};
+use crate::gpu::{Gpu, TileShapes, Tuning};
 use support::oracle::{Features, Grid};
 
 /// The adapter's own tuning, and the other routes through the shaders.
-fn tunings() -> [Gpu; 3] {
-    let uniform = Tuning { uniform_weights: true, multiply_patches: 2, multiply_tiles: 2, ..Tuning::SOFTWARE };
-    [support::gpu(), support::gpu().with_tuning(Tuning::HARDWARE), support::gpu().with_tuning(uniform)]
+fn tunings() -> [Gpu; 4] {
+    let shapes = TileShapes { pixel_block: [2, 6], cell_rows: 3, product_block: [2, 2], score_block: [4, 3] };
+    let uniform = Tuning { shapes, uniform_weights: true, ..Tuning::SOFTWARE };
+    let little_memory =
+        Tuning { shapes: TileShapes { product_block: [4, 4], ..shapes }, shared_units: 4, ..Tuning::HARDWARE };
+    [support::gpu().tuning(), Tuning::HARDWARE, uniform, little_memory].map(|tuning| support::gpu().with_tuning(tuning))
 }
 
-fn download<T: bytemuck::Pod>(recorder: &mut Recorder, buffer: &wgpu::Buffer) -> Vec<T> {
-    recorder.download(buffer, buffer.size()).unwrap().read(bytemuck::pod_collect_to_vec).unwrap()
+fn limited(buffer_bytes: u64) -> Gpu {
+    support::gpu().with_tuning(support::gpu().tuning().with_buffer_limit(buffer_bytes))
 }
 
-pub(crate) fn sheets(recorder: &mut Recorder, image: &RgbImage, request: &Request) -> Vec<Sheet> {
-    Extractor::default().keep(recorder, Source::Host(image), request).unwrap()
-}
-
-/// The sheets' levels, put together from their regions.
-fn levels(recorder: &mut Recorder, sheets: &[Sheet]) -> BTreeMap<i32, Features> {
-    let mut levels = BTreeMap::new();
-    for sheet in sheets {
-        let cells: Vec<[u16; 32]> = download(recorder, &sheet.cells);
-        for region in &sheet.layout.regions {
-            let (size, area) = (region.level.feature_area().size(), region.area);
-            let level = levels
+/// The number of sheets, and each image's levels, put together from their regions.
+fn levels(engine: &Engine, batch: &[Input]) -> (usize, Vec<BTreeMap<i32, Features>>) {
+    let sheets = block_on(engine.each_sheet(batch, |recorder, sheet| {
+        let (layout, cells) = (sheet.layout.clone(), recorder.download_start(sheet.cells, sheet.bytes())?);
+        Ok(async move { Ok((layout, cells.values::<Cell>().await?)) })
+    }));
+    let (sheets, mut images) = (sheets.unwrap(), vec![BTreeMap::new(); batch.len()]);
+    for (layout, cells) in &sheets {
+        for (index, region) in layout.regions.iter().enumerate() {
+            let whole = region.level.feature_area();
+            let level = images[layout.image_of(index)]
                 .entry(region.level.index)
-                .or_insert_with(|| Grid::from_fn(size.x, size.y, |_, _| [f32::NAN; 32]));
-            for (cell, i) in cells[region.first_cell as usize..].iter().zip(0..area.count() as i32) {
-                let (x, y) = (area.min.x - 1 + i % area.size().x, area.min.y - 1 + i / area.size().x);
-                level.values[(y * size.x + x) as usize] = cell.map(|value| f32::from(value) / FEATURE_STEPS);
+                .or_insert_with(|| Grid::from_fn(whole.size().x, whole.size().y, |_, _| [f32::NAN; 32]));
+            for (cell, at) in cells[region.cells()].iter().zip(region.area.positions()) {
+                level.values[whole.index(at)] = cell.map(|value| f32::from(value) / FEATURE_STEPS);
             }
         }
     }
-    levels
+    (sheets.len(), images)
 }

@@ -5,14 +5,15 @@ use proptest::prelude::*;
 
 use super::search::{Searched, everything};
 use super::support::{cases, gpu, random_image, random_model, shapes};
-use super::{levels, sheets, tunings};
+use super::{levels, tunings};
 use crate::data::Mesh;
 use crate::dpm::Hit;
-use crate::features::{Extractor, Pyramid, Request, Source};
+use crate::engine::Engine;
+use crate::features::{Input, Pyramid, Request, Source};
 use crate::geometry::{BoundingBox, Camera, Sighting, fit_pose};
 use crate::gpu::Recorder;
-use crate::render::{GpuMesh, Look, Rasteriser, Shot, Style};
-use crate::train::placement::place_jointly;
+use crate::render::{GpuMesh, Look, Shot, Style};
+use crate::train::placement::{OFFSETS, Sight, place_jointly};
 
 fn framed(azimuth: f32, elevation: f32, [width, height]: [u32; 2]) -> Camera {
     Camera::orbit(azimuth, elevation, 1.5).zoomed(width as f32, Vec2::new(width as f32, height as f32) / 2.0)
@@ -34,7 +35,11 @@ proptest! {
     #[test]
     fn the_depth_buffer_matches_ray_casting(seed: u64, width in 30..150u32, height in 30..130u32) {
         let mut rng = Rng::with_seed(seed);
-        let mesh = Mesh::from_triangles((0..40).map(|_| [0; 3].map(|_| [0; 3].map(|_| rng.f32())))).unwrap();
+        let mesh = Mesh::from_triangles((0..140).map(|index| {
+            // Large triangles are filled by a workgroup, and small ones by a thread.
+            let (centre, side) = ([0; 3].map(|_| rng.f32()), if index % 4 == 0 { 1.0 } else { 0.08 });
+            [0; 3].map(|_| centre.map(|at| at + side * (rng.f32() - at)))
+        })).unwrap();
         let shots = [[width, height], [height, 33], [150, 140]].map(|size| Shot {
             camera: framed(360.0 * rng.f32(), 180.0 * rng.f32() - 90.0, size),
             look: Style::Depth.into(),
@@ -42,7 +47,7 @@ proptest! {
         });
         for gpu in &tunings()[..2] {
             let recorder = &mut Recorder::new(gpu);
-            let drawn = Rasteriser::default().draw(recorder, &GpuMesh::new(gpu, &mesh).unwrap(), &shots).unwrap();
+            let drawn = GpuMesh::new(recorder, &mesh).unwrap().draw(recorder, &shots).unwrap();
             for (points, Shot { camera, background, .. }) in drawn.visible_points(recorder, &shots).unwrap().iter().zip(&shots) {
                 let pixels = background.enumerate_pixels().map(|(x, y, _)| Vec2::new(x as f32, y as f32) + 0.25);
                 let covered = pixels.filter(|&pixel| ray_cast(&mesh, camera, pixel).is_some()).count();
@@ -78,36 +83,41 @@ proptest! {
 
 #[test]
 fn a_rendering_gives_the_same_features_on_the_gpu_as_through_the_host() {
-    let (recorder, request) = (&mut Recorder::new(&gpu()), Request::features_only(2, 0..99));
+    let (mut engine, request) = (Engine::new(&gpu()), Request::features_only(2, 0..99));
     let shots = [[77, 61], [90, 55]].map(|size| Shot {
         camera: framed(40.0, 20.0, size).zoomed(0.5, Vec2::splat(20.0)),
         look: Look::varied(3),
         background: RgbImage::from_pixel(size[0], size[1], Rgb([20, 130, 250])),
     });
-    let drawn = Rasteriser::default().draw(recorder, &GpuMesh::new(&gpu(), &shapes::lorry()).unwrap(), &shots).unwrap();
-    for ((first_pixel, size), image) in drawn.places().zip(drawn.download(recorder).unwrap()) {
+    let drawn = GpuMesh::new(engine.recorder(), &shapes::lorry()).unwrap().draw(engine.recorder(), &shots).unwrap();
+    for ((first_pixel, size), image) in drawn.places().zip(drawn.download(engine.recorder()).unwrap()) {
         assert!(image[(1, 0)].0.iter().zip([20, 130, 250]).all(|(value, background)| value.abs_diff(background) < 10));
-        let direct = Extractor::default()
-            .keep(recorder, Source::Drawn { pixels: &drawn.pixels, first_pixel, size }, &request)
-            .unwrap();
-        let uploaded = sheets(recorder, &image, &request);
-        assert!(
-            levels(recorder, &direct)
-                .values()
-                .map(|l| &l.values)
-                .eq(levels(recorder, &uploaded).values().map(|l| &l.values))
+        let (_, both) = levels(
+            &engine,
+            &[Input::Pixels(Source::Drawn { first_pixel, size }, &request), Input::photo(&image, &request)],
         );
+        assert!(!both[0].is_empty() && both[0].values().map(|l| &l.values).eq(both[1].values().map(|l| &l.values)));
     }
 }
 
 #[test]
-fn a_parts_map_peaks_where_it_was_placed() {
-    let searched =
-        Searched::with_maps(&gpu(), &random_model(2, 2, 3, 5), &random_image(2, 64, 56), vec![everything()], true);
-    for hit in &searched.hits {
-        assert_eq!(hit.part_maps.len(), 81 * hit.offsets.len());
-        for (part, (map, &offset)) in hit.part_maps.chunks(81).zip(&hit.offsets).enumerate() {
-            assert_eq!(hit.part_value(part, offset), map.iter().copied().fold(f32::MIN, f32::max));
+fn a_parts_values_within_its_reach_match_the_oracle() {
+    let model = random_model(2, 2, 3, 5);
+    let searched = Searched::new(&gpu(), &model, &random_image(2, 64, 56), vec![everything()]);
+    let (scorers, mut hits) = (searched.scorers(), searched.hits.iter().step_by(5).cloned().collect::<Vec<_>>());
+    let windows: Vec<_> = hits.iter().map(|hit| Sight::windows(&model, hit, &searched.pyramid)).collect();
+    for (hit, cells) in hits.iter_mut().zip(searched.gather(&windows)) {
+        let (scorer, at, grid) =
+            (&scorers[&(hit.component, hit.level)], hit.position.to_array(), searched.pyramid.grid(hit.level - 2));
+        for (part, values) in
+            Sight::new(&model, framed(0.0, 0.0, [64, 56]), hit, &cells, grid).values.iter().enumerate()
+        {
+            for (offset, &value) in OFFSETS.positions().zip(values) {
+                let expected = scorer.part_score(part, at, offset.to_array());
+                assert!(
+                    expected.map_or(value == f32::NEG_INFINITY, |expected| (f64::from(value) - expected).abs() < 1e-4)
+                );
+            }
         }
     }
 }
@@ -120,17 +130,21 @@ fn joint_placement_follows_the_views_that_agree() {
     let cell = Pyramid::cell_pixels(-(model.interval as i32), model.interval);
     let cell_of = |camera: &Camera, point: Vec3| (camera.project(point) / cell - 0.5).round().as_ivec2();
     let cameras = [0.0, 45.0, 90.0, 135.0, 170.0].map(|azimuth| framed(azimuth, 15.0, [120, 120]));
-    let mut expected = Vec::new();
-    let mut hits = cameras.map(|camera| {
-        let position = cell_of(&camera, rest) / 2;
-        expected.push(2 * position - cell_of(&camera, truth));
-        let mut part_maps = vec![0.0; 81];
-        let place = 4 - expected[expected.len() - 1];
-        part_maps[(place.y * 9 + place.x) as usize] = 1.0;
-        // Each view alone would prefer a corner of its map.
-        part_maps[0] = 1.5;
-        Hit { position, offsets: vec![IVec2::splat(4)], part_maps, ..Hit::default() }
+    let mut hits = cameras.map(|camera| Hit {
+        position: cell_of(&camera, rest) / 2,
+        cell_pixels: 2.0 * cell,
+        placements: [0][..].into(),
+        ..Hit::default()
     });
-    place_jointly(&model, Vec3::ONE, &mut cameras.into_iter().zip(&mut hits).collect::<Vec<_>>());
-    assert_eq!(hits.map(|hit| hit.offsets[0]).to_vec(), expected);
+    let expected: Vec<IVec2> =
+        cameras.iter().zip(&hits).map(|(camera, hit)| 2 * hit.position - cell_of(camera, truth)).collect();
+    let sights = cameras.into_iter().zip(&mut hits).zip(&expected).map(|((camera, hit), &offset)| {
+        let mut values = vec![0.0; 81];
+        values[OFFSETS.index(offset)] = 1.0;
+        // Each view alone would prefer a corner of its reach.
+        values[80] = 1.5;
+        Sight { camera, hit, values: vec![values] }
+    });
+    place_jointly(&model, Vec3::ONE, &mut sights.collect::<Vec<_>>());
+    assert_eq!(hits.iter().flat_map(Hit::offsets).collect::<Vec<_>>(), expected);
 }

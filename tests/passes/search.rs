@@ -1,15 +1,17 @@
 use std::collections::BTreeMap;
 
 use image::RgbImage;
+use pollster::block_on;
 use proptest::prelude::*;
 
 use super::support::oracle::{self, Features, Scorer};
 use super::support::{cases, gpu, random_image, random_model};
-use super::{levels, sheets, tunings};
-use crate::dpm::{Adjustment, Gatherer, Hit, LoadedModel, Query, Searcher, Target};
-use crate::features::{FEATURE_STEPS, Pyramid, Sheet};
+use super::{levels, limited, tunings};
+use crate::dpm::{Adjustment, Hit, LoadedModel, Query, Target};
+use crate::engine::Engine;
+use crate::features::{Cell, FEATURE_STEPS, Input, KeptPyramid, Pyramid, Window};
 use crate::geometry::BoundingBox;
-use crate::gpu::{Gpu, Recorder};
+use crate::gpu::Gpu;
 use crate::model::Model;
 
 /// Scores agree to this on the same features.
@@ -19,39 +21,50 @@ const TOLERANCE: f64 = 1e-3;
 type Place = (usize, i32, [i32; 2]);
 
 pub fn everything() -> Query {
-    Query { threshold: f32::NEG_INFINITY, each_component: true, ..Query::default() }
+    Query { each_component: true, ..Query::new(f32::NEG_INFINITY, u32::MAX) }
+}
+
+/// Responses are rounded in proportion to their filter's weights, and these are still larger than trained ones.
+fn tempered(mut model: Model) -> Model {
+    let mean = |model: &Model| {
+        let weights = || model.filters.iter().flat_map(|filter| filter.cells.as_flattened());
+        weights().map(|weight| weight.abs()).sum::<f32>() / weights().count() as f32
+    };
+    model.filters.iter_mut().flat_map(|filter| filter.cells.as_flattened_mut()).for_each(|weight| *weight /= 3.0);
+    assert!(mean(&model) > 1.5 * mean(&Model::built_in("car").unwrap()));
+    model
 }
 
 pub struct Searched {
     model: Model,
-    pub recorder: Recorder,
-    pub sheets: Vec<Sheet>,
+    engine: Engine,
+    pub pyramid: KeptPyramid,
+    sheets: usize,
     levels: BTreeMap<i32, Features>,
     pub hits: Vec<Hit>,
 }
 
 impl Searched {
     pub fn new(gpu: &Gpu, model: &Model, image: &RgbImage, queries: Vec<Query>) -> Self {
-        Self::with_maps(gpu, model, image, queries, false)
+        let mut engine = Engine::new(gpu);
+        let loaded = LoadedModel::new(engine.recorder(), model.clone()).unwrap();
+        let request = loaded.request(model.finest_level()..99);
+        let pyramid = block_on(engine.keep(&[Input::photo(image, &request)])).unwrap().remove(0);
+        let targets = [Target { model: &loaded, levels: model.finest_level()..99, queries: vec![queries] }];
+        let hits = block_on(engine.search(&[Input::Kept(&pyramid)], &targets)).unwrap().concat().concat();
+        let (sheets, mut levels) = levels(&engine, &[Input::Kept(&pyramid)]);
+        Self { model: model.clone(), levels: levels.remove(0), engine, pyramid, sheets, hits }
     }
 
-    pub fn with_maps(gpu: &Gpu, model: &Model, image: &RgbImage, queries: Vec<Query>, with_maps: bool) -> Self {
-        let (mut recorder, loaded) = (Recorder::new(gpu), LoadedModel::new(gpu, model.clone()).unwrap());
-        let sheets = sheets(&mut recorder, image, &loaded.request(model.finest_level()..99));
-        let (mut searcher, targets) =
-            (Searcher::default(), [Target { model: &loaded, levels: model.finest_level()..99, queries, with_maps }]);
-        let hits = loop {
-            let mut search = searcher.begin(&mut recorder, &targets).unwrap();
-            sheets.iter().for_each(|sheet| search.scan(&mut recorder, sheet).unwrap());
-            let pending = search.finish(&mut recorder).unwrap();
-            if let Some(hits) = searcher.collect(pending).unwrap() {
-                break hits;
-            }
-        };
-        Self { model: model.clone(), levels: levels(&mut recorder, &sheets), recorder, sheets, hits }
+    pub fn gather(&self, groups: &[Vec<Window>]) -> Vec<Vec<Cell>> {
+        block_on(self.engine.gather(groups)).unwrap()
     }
 
-    fn scorers(&self) -> BTreeMap<(usize, i32), Scorer<'_>> {
+    pub fn cells_of(&self, hits: &[Hit]) -> Vec<Vec<Cell>> {
+        self.gather(&hits.iter().map(|hit| hit.windows(&self.model, &self.pyramid)).collect::<Vec<_>>())
+    }
+
+    pub fn scorers(&self) -> BTreeMap<(usize, i32), Scorer<'_>> {
         let (model, mut scorers) = (&self.model, BTreeMap::new());
         for (&level, features) in self.levels.range(model.finest_level()..) {
             for component in 0..model.components.len() {
@@ -86,8 +99,8 @@ impl Searched {
                 expected.remove(&(hit.component, hit.level, at)).unwrap_or_else(|| panic!("{hit:?} is not legal"));
             assert!((f64::from(hit.score) - score).abs() < TOLERANCE, "{hit:?} should score {score}");
             let scorer = &scorers[&(hit.component, hit.level)];
-            assert_eq!(hit.offsets.len(), self.model.components[hit.component].parts.len());
-            for (part, offset) in hit.offsets.iter().enumerate() {
+            assert_eq!(hit.offsets().count(), self.model.components[hit.component].parts.len());
+            for (part, offset) in hit.offsets().enumerate() {
                 let placed = scorer.part_score(part, at, offset.to_array()).unwrap();
                 assert!(placed > scorer.best_part_score(part, at).unwrap() - TOLERANCE, "part {part} of {hit:?}");
             }
@@ -102,14 +115,14 @@ proptest! {
     #[test]
     fn convolution_matches_the_oracle(seed: u64, width in 24..200u32, height in 24..200u32) {
         for gpu in tunings() {
-            Searched::new(&gpu, &random_model(seed, 3, 0, 14), &random_image(seed, width, height), vec![everything()])
+            Searched::new(&gpu, &tempered(random_model(seed, 3, 0, 14)), &random_image(seed, width, height), vec![everything()])
                 .assert_complete_and_exact();
         }
     }
 
     #[test]
     fn distance_transforms_scores_and_placements_match_the_oracle(seed: u64, width in 24..130u32, height in 24..130u32) {
-        let mut model = random_model(seed, 2, 3, 8);
+        let mut model = tempered(random_model(seed, 2, 3, 8));
         model.extra_octave = seed % 2 == 0;
         for gpu in tunings() {
             Searched::new(&gpu, &model, &random_image(seed, width, height), vec![everything()]).assert_complete_and_exact();
@@ -117,14 +130,14 @@ proptest! {
     }
 
     #[test]
-    fn loss_augmented_search_equals_brute_force(seed: u64, x in 0.0..60.0f32, y in 0.0..40.0f32) {
+    fn loss_augmented_search_equals_brute_force(seed: u64, x in 0.0..60.0f32, y in 0.0..40.0f32, is_tight: bool) {
         let (model, image) = (random_model(seed, 4, 2, 6), random_image(seed, 120, 90));
         let adjustment = Adjustment {
             offsets: vec![0.5, 1.0, f32::NEG_INFINITY, 0.75],
             frame: BoundingBox::of_image([120, 90]),
             min_visible: 0.31,
             object: BoundingBox::new(x, y, x + 47.3, y + 38.9),
-            min_overlap: 0.051,
+            min_overlap: if is_tight { 0.3 } else { 0.051 },
             overlap_weight: -0.5,
             avoided: vec![(BoundingBox::new(50.2, 30.1, 99.0, 80.0), 0.3), (BoundingBox::new(0.0, 0.0, 30.3, 30.7), 0.2)],
         };
@@ -148,7 +161,8 @@ proptest! {
         }
         values.sort_by(|a, b| b.1.total_cmp(&a.1));
         let wanted = values.iter().take_while(|(_, value)| *value > values[0].1 - 0.25 + TOLERANCE).count();
-        prop_assert!(wanted > 0 && searched.hits.len() >= wanted);
+        let allowed = values.iter().take_while(|(_, value)| *value > values[0].1 - 0.25 - TOLERANCE).count();
+        prop_assert!(wanted > 0 && (wanted..=allowed).contains(&searched.hits.len()));
         for (hit, (_, value)) in searched.hits.iter().zip(&values[..wanted]) {
             prop_assert!(hit.query == 1 && (f64::from(hit.value) - value).abs() < TOLERANCE, "{:?} against {}", hit, value);
         }
@@ -156,30 +170,77 @@ proptest! {
 }
 
 #[test]
-fn many_components_and_parts_span_several_chunks() {
-    Searched::new(&gpu(), &random_model(3, 9, 20, 4), &random_image(3, 64, 56), vec![everything()])
-        .assert_complete_and_exact();
+fn a_trained_model_matches_the_oracle_on_a_photo() {
+    let photo = crate::data::read_image("assets/sample.jpg").unwrap();
+    let car = image::imageops::crop_imm(&photo, 290, 130, 120, 90).to_image();
+    let model = Model { interval: 1, ..Model::built_in("car").unwrap() };
+    for gpu in &tunings()[..2] {
+        Searched::new(gpu, &model, &car, vec![everything()]).assert_complete_and_exact();
+    }
 }
 
 #[test]
-fn a_pyramid_in_pieces_gives_every_window_once() {
-    let gpu = gpu().with_tuning(gpu().tuning().with_buffer_limit(3 << 20));
-    let searched = Searched::new(&gpu, &random_model(4, 2, 2, 5), &random_image(4, 420, 330), vec![everything()]);
-    assert!(searched.sheets.len() > 3);
-    searched.assert_complete_and_exact();
+fn many_components_and_parts_span_several_chunks_and_sections() {
+    for (gpu, model) in [(gpu(), random_model(3, 9, 20, 4)), (tunings()[1].clone(), random_model(4, 150, 4, 2))] {
+        Searched::new(&gpu, &model, &random_image(3, 64, 56), vec![everything()]).assert_complete_and_exact();
+    }
+}
+
+#[test]
+fn a_pyramid_in_pieces_gives_every_window_once_and_the_same_score() {
+    let (model, image) = (random_model(4, 2, 2, 5), random_image(4, 420, 330));
+    let [whole, pieces] = [gpu(), limited(3 << 20)].map(|gpu| Searched::new(&gpu, &model, &image, vec![everything()]));
+    assert!(pieces.sheets > 3);
+    pieces.assert_complete_and_exact();
+    assert!(
+        whole
+            .hits
+            .iter()
+            .map(|hit| (hit.score, &hit.placements))
+            .eq(pieces.hits.iter().map(|hit| (hit.score, &hit.placements)))
+    );
+}
+
+#[test]
+fn the_strongest_possible_responses_and_rigid_parts_keep_their_scores() {
+    let mut model = random_model(8, 2, 2, 6);
+    model
+        .filters
+        .iter_mut()
+        .for_each(|filter| filter.cells.as_flattened_mut().iter_mut().for_each(|weight| *weight = weight.abs() / 4.0));
+    model.components[0]
+        .parts
+        .iter_mut()
+        .for_each(|part| (part.anchor, part.deformation) = ([0, 0], [1e4, 0.0, 1e4, 0.0]));
+    model.padding = [0, 0];
+    model.filters.iter_mut().for_each(|filter| {
+        *filter = crate::model::Filter::from_fn([6, 6], |x, y| filter.cells[(x + y) % filter.cells.len()])
+    });
+    // Bars that fill single channels to their limit, at the period of a tile.
+    let bars = RgbImage::from_fn(200, 160, |x, y| {
+        image::Rgb([if (x / 32 + y / 64) % 2 == 0 { (x % 32 * 8) as u8 } else { 0 }; 3])
+    });
+    for image in [bars, random_image(8, 200, 160)] {
+        Searched::new(&gpu(), &model, &image, vec![everything()]).assert_complete_and_exact();
+    }
 }
 
 #[test]
 fn gathered_cells_are_those_under_the_root_and_the_parts() {
-    let mut searched = Searched::new(&gpu(), &random_model(6, 2, 3, 7), &random_image(6, 99, 77), vec![everything()]);
-    let (model, hits) = (&searched.model, searched.hits.iter().step_by(37).cloned().collect::<Vec<_>>());
-    let pending = Gatherer::default().gather(&mut searched.recorder, &searched.sheets, model, &hits).unwrap();
-    for (hit, cells) in hits.iter().zip(pending.wait().unwrap()) {
-        let root = (hit.level, (hit.position, model.size_of(model.components[hit.component].root)));
+    let searched =
+        Searched::new(&limited(2 << 20), &random_model(6, 2, 3, 7), &random_image(6, 99, 77), vec![everything()]);
+    let (model, hits) = (&searched.model, &searched.hits);
+    let gathered = searched.cells_of(hits);
+    assert!(gathered.len() == hits.len() && gathered.concat().len() * 64 > 2 << 20);
+    for (hit, cells) in hits.iter().zip(gathered) {
+        let root = crate::geometry::Area::new(
+            hit.position,
+            hit.position + model.size_of(model.components[hit.component].root),
+        );
         let parts = hit.part_cells(model).map(|part| (hit.level - model.interval as i32, part));
-        let expected = [root].into_iter().chain(parts).flat_map(|(level, (corner, size))| {
+        let expected = [(hit.level, root)].into_iter().chain(parts).flat_map(|(level, area)| {
             let level = &searched.levels[&level];
-            (0..size.x * size.y).map(move |i| oracle::padded_cell(level, corner.x + i % size.x, corner.y + i / size.x))
+            area.positions().map(move |at| oracle::padded_cell(level, at.x, at.y))
         });
         assert!(cells.iter().map(|cell| cell.map(|value| f32::from(value) / FEATURE_STEPS)).eq(expected));
     }

@@ -4,7 +4,6 @@ use proptest::prelude::*;
 
 use super::search::{Searched, everything};
 use super::support::{cases, gpu, random_image};
-use crate::dpm::Gatherer;
 use crate::solver::{Alternative, Block, DENSE_STEPS, Example, Vector, solve};
 use crate::train::mixture::Mixture;
 use crate::train::template::{Slot, Template};
@@ -26,11 +25,12 @@ fn a_score_equals_the_weights_times_the_gathered_features() {
         (0..13).for_each(|index| block.set_extra(index, 0.1 * (rng.f32() - 0.3)));
     }
     let model = mixture.model("thing");
-    let mut searched = Searched::new(&gpu(), &model, &random_image(1, 130, 100), vec![everything()]);
+    let searched = Searched::new(&gpu(), &model, &random_image(1, 130, 100), vec![everything()]);
     let hits: Vec<_> = searched.hits.iter().step_by(23).cloned().collect();
-    assert!((0..4).all(|component| hits.iter().any(|hit| hit.component == component && hit.offsets[0].x != 0)));
-    let pending = Gatherer::default().gather(&mut searched.recorder, &searched.sheets, &model, &hits).unwrap();
-    for (hit, cells) in hits.iter().zip(pending.wait().unwrap()) {
+    assert!((0..4).all(|component| {
+        hits.iter().any(|hit| hit.component == component && hit.offsets().any(|offset| offset.x != 0))
+    }));
+    for (hit, cells) in hits.iter().zip(searched.cells_of(&hits)) {
         let vector = mixture.vector(hit, &cells);
         // Features are stored in steps of 1/127, and the weights have a length of about 2.
         assert!((mixture.weights[vector.block].score(&vector) - hit.score).abs() < 0.02, "{hit:?}");

@@ -7,7 +7,7 @@ use super::link::Frame;
 use super::tracks::{FEWEST_LINKS, Track, Tracks};
 use crate::Result;
 use crate::data::Clip;
-use crate::dense::Reader;
+use crate::engine::Engine;
 use crate::geometry::quantile;
 
 /// Frames that are solved together at the start, and those that move when one is added.
@@ -23,7 +23,7 @@ const LOOP_DEGREES: f64 = 40.0;
 const LOOP_TRIES: usize = 6;
 
 pub(super) fn recover(
-    reader: &mut Reader,
+    engine: &mut Engine,
     clip: &Clip,
     tracks: &mut Tracks,
     mut progress: impl FnMut(f64),
@@ -42,9 +42,9 @@ pub(super) fn recover(
     adjust_all(&mut bundle, &tracks.tracks, &[FINE]);
     let known = tracks.tracks.len();
     for [early, late] in loop_pairs(&bundle) {
-        let [from, to] = [early, late].map(|frame| Frame::new(reader, &clip.frames[tracks.frames[frame]].pixels));
+        let [from, to] = [early, late].map(|frame| Frame::new(engine, &clip.frames[tracks.frames[frame]].pixels));
         let (from, to) = (from?, to?);
-        let ends = from.link(reader, &from.corners, &to, clip.first_box.scaled(clip.scale()))?;
+        let ends = from.link(engine, &from.corners, &to, clip.first_box.scaled(clip.scale()))?;
         if ends.iter().flatten().count() >= 3 * FEWEST_LINKS {
             let links = from.corners.iter().zip(ends);
             tracks.tracks.extend(links.filter_map(|(start, end)| Some(vec![(early, *start), (late, end?)])));

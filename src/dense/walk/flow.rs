@@ -4,7 +4,7 @@ use glam::{IVec2, UVec2, Vec2};
 use image::RgbImage;
 
 use crate::Result;
-use crate::gpu::{Binding, Kernel, Recorder, shader_struct};
+use crate::gpu::{Binding, Cost, Kernel, Recorder, shader_struct};
 
 const GREY_LEVELS: usize = 3;
 /// Each block of this many pixels a side offers one corner.
@@ -58,16 +58,17 @@ impl GreyPyramid {
             total += size.element_product();
             GreyLevel { size, first: total - size.element_product(), unused: 0 }
         });
-        let (bytes, pixels) = (gpu.filled(frame)?, gpu.buffer(4 * total as u64)?);
-        let groups = |level: &GreyLevel| (level.size.element_product() as u32).div_ceil(gpu.tuning.lanes);
-        let bindings = [Binding::array(&levels), Binding::Buffer(&pixels), Binding::Buffer(&bytes)];
-        recorder.dispatch(&GREY, groups(&levels[0]), 1, &bindings)?;
+        let (bytes, pixels) = (recorder.filled(frame)?, gpu.buffer(4 * total as u64)?);
+        let groups = |level: &GreyLevel| [(level.size.element_product() as u32).div_ceil(gpu.tuning.lanes), 1];
+        let cost = |level: &GreyLevel| Cost::new(32, 20) * level.size.element_product() as u64;
+        let bindings = [Binding::array(&levels), Binding::whole(&pixels), Binding::whole(&bytes)];
+        recorder.dispatch(&GREY, groups(&levels[0]), cost(&levels[0]), &bindings)?;
         for pair in levels.windows(2) {
             recorder.dispatch(
                 &GREY.variant(1),
                 groups(&pair[1]),
-                1,
-                &[Binding::array(pair), Binding::Buffer(&pixels)],
+                cost(&pair[1]),
+                &[Binding::array(pair), Binding::whole(&pixels)],
             )?;
         }
         Ok(Self { levels, pixels })
@@ -78,9 +79,10 @@ impl GreyPyramid {
         let blocks = ((self.levels[0].size - 2 * BORDER) / CORNER_BLOCK).max(IVec2::ZERO).element_product() as u32;
         let (bytes, groups) = (16 * u64::from(blocks), blocks.div_ceil(recorder.gpu.tuning.lanes));
         let output = recorder.gpu.buffer(bytes)?;
-        let bindings = [Binding::value(&self.levels[0]), Binding::Buffer(&self.pixels), Binding::Buffer(&output)];
-        recorder.dispatch(&CORNERS, groups, 1, &bindings)?;
-        let mut corners: Vec<[f32; 4]> = recorder.download(&output, bytes)?.read(bytemuck::pod_collect_to_vec)?;
+        let bindings = [Binding::value(&self.levels[0]), Binding::whole(&self.pixels), Binding::whole(&output)];
+        let cost = Cost::new(100, 4) * self.levels[0].size.element_product() as u64;
+        recorder.dispatch(&CORNERS, [groups, 1], cost, &bindings)?;
+        let mut corners: Vec<[f32; 4]> = recorder.download_start(&output, bytes)?.wait()?;
         corners.retain(|corner| corner[2] > LEAST_STRENGTH);
         corners.sort_by(|a, b| b[2].total_cmp(&a[2]));
         Ok(corners.iter().map(|corner| Vec2::from_slice(corner)).collect())
@@ -88,10 +90,11 @@ impl GreyPyramid {
 
     /// `next` has the same size.
     pub fn follow(&self, recorder: &mut Recorder, next: &Self, attempts: &[Attempt]) -> Result<Vec<Attempt>> {
-        let (buffer, bytes) = (recorder.gpu.filled(attempts)?, size_of_val(attempts) as u64);
-        let [before, after] = [self, next].map(|frame| Binding::Buffer(&frame.pixels));
-        let bindings = [Binding::array(&self.levels), before, after, Binding::Slice(&buffer, 0, bytes)];
-        recorder.dispatch(&TRACK, (attempts.len() as u32).div_ceil(recorder.gpu.tuning.lanes), 1, &bindings)?;
-        recorder.download(&buffer, bytes)?.read(bytemuck::pod_collect_to_vec)
+        let (buffer, bytes) = (recorder.filled(attempts)?, size_of_val(attempts) as u64);
+        let [before, after] = [self, next].map(|frame| Binding::whole(&frame.pixels));
+        let bindings = [Binding::array(&self.levels), before, after, Binding::slice(&buffer, 0..bytes)];
+        let groups = (attempts.len() as u32).div_ceil(recorder.gpu.tuning.lanes);
+        recorder.dispatch(&TRACK, [groups, 1], Cost::new(60_000, 2_000) * attempts.len() as u64, &bindings)?;
+        recorder.download_start(&buffer, bytes)?.wait()
     }
 }

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::flow::{Attempt, BORDER, GreyPyramid};
 use crate::Result;
-use crate::dense::{CellGrid, Reader};
+use crate::dense::{CellGrid, read_level};
+use crate::engine::Engine;
 use crate::geometry::{BoundingBox, Correspondence, Epipolar, quantile};
 
 /// A descriptor is 4x4 samples of 18 orientations, this many pixels apart.
@@ -30,10 +31,10 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    pub fn new(reader: &mut Reader, pixels: &RgbImage) -> Result<Self> {
-        let grey = GreyPyramid::new(&mut reader.recorder, pixels)?;
-        let corners = grey.corners(&mut reader.recorder)?;
-        let cells = reader.level(pixels, -1)?.wait_for_one()?;
+    pub fn new(engine: &mut Engine, pixels: &RgbImage) -> Result<Self> {
+        let grey = GreyPyramid::new(engine.recorder(), pixels)?;
+        let corners = grey.corners(engine.recorder())?;
+        let cells = read_level(engine, &[pixels], -1, None)?.swap_remove(0);
         Ok(Self { grey, cells, corners, size: UVec2::from(pixels.dimensions()).as_vec2() })
     }
 
@@ -76,7 +77,7 @@ impl Frame {
     /// object would be, had the camera not moved.
     pub fn link(
         &self,
-        reader: &mut Reader,
+        engine: &mut Engine,
         points: &[Vec2],
         next: &Self,
         object: BoundingBox,
@@ -96,7 +97,7 @@ impl Frame {
                 likeness: 0.0,
             })
         });
-        let attempts = self.grey.follow(&mut reader.recorder, &next.grey, &attempts.collect::<Vec<_>>())?;
+        let attempts = self.grey.follow(engine.recorder(), &next.grey, &attempts.collect::<Vec<_>>())?;
         let border = Vec2::splat(BORDER as f32);
         let best = attempts.chunks(2).map(|both| {
             let best = both.iter().max_by(|a, b| a.likeness.total_cmp(&b.likeness))?;

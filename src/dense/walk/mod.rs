@@ -9,8 +9,8 @@ pub(crate) mod tracks;
 
 use glam::Vec3;
 
-use super::Reader;
 use crate::data::Clip;
+use crate::engine::Engine;
 use crate::geometry::{BoundingBox, Camera, degrees_between};
 use crate::model::Shape;
 use crate::{Error, Result};
@@ -50,18 +50,18 @@ impl Stop {
 }
 
 impl Walk {
-    pub fn recover(reader: &mut Reader, clip: &Clip, mut progress: impl FnMut(f64)) -> Result<Self> {
+    pub fn recover(engine: &mut Engine, clip: &Clip, mut progress: impl FnMut(f64)) -> Result<Self> {
         let unusable = |reason: &str| Error::UnusableData(format!("the clip {reason}"));
         let is_small = |frame: &crate::data::ClipFrame| frame.pixels.width().min(frame.pixels.height()) < 64;
         if clip.frames.len() < FEWEST_FRAMES || is_small(&clip.frames[0]) {
             return Err(unusable(&format!("needs at least {FEWEST_FRAMES} frames of 64 pixels a side")));
         }
         clip.check_box()?;
-        let mut tracks = Tracks::follow(reader, clip, |share| progress(0.6 * share))?;
+        let mut tracks = Tracks::follow(engine, clip, |share| progress(0.6 * share))?;
         if tracks.frames.len() < FEWEST_FRAMES {
             return Err(unusable("does not move, or its first frames have too little in common to be tracked"));
         }
-        let bundle = cameras::recover(reader, clip, &mut tracks, |share| progress(0.6 + 0.3 * share))?;
+        let bundle = cameras::recover(engine, clip, &mut tracks, |share| progress(0.6 + 0.3 * share))?;
         let first_box = clip.first_box.scaled(clip.scale());
         let found = object::find(&bundle, &tracks.tracks, first_box, clip.azimuth.unwrap_or(0.0)).ok_or_else(|| {
             unusable("has too few tracks on the object; check its box, and walk around it in good light")

@@ -7,7 +7,7 @@ use glam::Vec2;
 use super::link::Frame;
 use crate::Result;
 use crate::data::Clip;
-use crate::dense::Reader;
+use crate::engine::Engine;
 use crate::geometry::quantile;
 
 /// Two frames are linked by at least this many points.
@@ -32,16 +32,16 @@ pub(crate) struct Tracks {
 
 impl Tracks {
     /// The clip must have a frame.
-    pub fn follow(reader: &mut Reader, clip: &Clip, mut progress: impl FnMut(f64)) -> Result<Self> {
+    pub fn follow(engine: &mut Engine, clip: &Clip, mut progress: impl FnMut(f64)) -> Result<Self> {
         let mut result = Self { frames: vec![0], tracks: Vec::new(), broke: false };
-        let (mut last, mut live) = (Frame::new(reader, &clip.frames[0].pixels)?, Vec::<Track>::new());
+        let (mut last, mut live) = (Frame::new(engine, &clip.frames[0].pixels)?, Vec::<Track>::new());
         let (object, mut skipped) = (clip.first_box.scaled(clip.scale()), 0);
         result.renew(&mut live, &last);
         for index in 1..clip.frames.len() {
             progress(index as f64 / clip.frames.len() as f64);
-            let next = Frame::new(reader, &clip.frames[index].pixels)?;
+            let next = Frame::new(engine, &clip.frames[index].pixels)?;
             let points: Vec<Vec2> = live.iter().map(|track| track[track.len() - 1].1).collect();
-            let ends = last.link(reader, &points, &next, object)?;
+            let ends = last.link(engine, &points, &next, object)?;
             let motions = || points.iter().zip(&ends).filter_map(|(start, end)| Some(start.distance((*end)?)));
             skipped = if motions().count() < FEWEST_LINKS { skipped + 1 } else { 0 };
             if skipped > MOST_SKIPPED {

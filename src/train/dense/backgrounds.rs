@@ -1,12 +1,14 @@
 //! The scenes that show a dense model what is not its object.
 
 use fastrand::Rng;
+use futures::future::try_join;
 use image::RgbImage;
 use rayon::prelude::*;
 
 use super::verification::Searched;
 use crate::Result;
-use crate::dense::{Finder, INTERVAL, Reader};
+use crate::dense::{Finder, INTERVAL};
+use crate::engine::Engine;
 use crate::model::{DenseModel, Shape};
 use crate::train::scene::{Scene, Source};
 use crate::train::studio::CLUTTER_SIZE;
@@ -16,6 +18,8 @@ const BACKGROUNDS: [usize; 2] = [30, 240];
 
 /// Backgrounds that are held in memory.
 const BACKDROPS: usize = 60;
+/// The finest octave costs three times as much as all others, so only the first scene of so many has it.
+const SEARCHED_TOGETHER: usize = 6;
 
 /// The scenes to search for false alarms, at a useful size.
 pub(super) fn backgrounds(scenes: &[Scene], rng: &mut Rng) -> Vec<Scene> {
@@ -36,21 +40,23 @@ pub(super) fn backdrops(backgrounds: &[Scene]) -> Result<Vec<RgbImage>> {
 }
 
 pub(super) fn search(
-    reader: &mut Reader,
+    engine: &mut Engine,
     dense: &DenseModel,
     shape: &Shape,
     scenes: &[Scene],
     mut progress: impl FnMut(f64),
 ) -> Result<Vec<Searched>> {
-    let (mut finder, mut searched) = (Finder::new(&reader.recorder.gpu, dense, shape)?, Vec::new());
-    for (index, scene) in scenes.iter().enumerate() {
-        progress(index as f64 / scenes.len() as f64);
-        // The finest octave costs three times as much as all others, so only some scenes have it.
-        let levels = if index % 6 == 0 { -(INTERVAL as i32) } else { 0 }..i32::MAX;
-        let tools = (&mut reader.recorder, &mut reader.extractor);
-        finder.search(tools, &scene.pixels()?, levels, |_, evidence| {
-            searched.push((evidence, scene.boxes().collect()))
-        })?;
+    let (finder, mut searched) = (Finder::new(engine.recorder(), dense, shape)?, Vec::new());
+    for (index, own) in scenes.chunks(SEARCHED_TOGETHER).enumerate() {
+        progress((index * SEARCHED_TOGETHER) as f64 / scenes.len() as f64);
+        let pixels = own.par_iter().map(Scene::pixels).collect::<Result<Vec<_>>>()?;
+        let images: Vec<&RgbImage> = pixels.iter().collect();
+        let search = |images, finest: i32| finder.search(engine, images, finest..i32::MAX, |evidence| evidence);
+        let (first, rest) =
+            pollster::block_on(try_join(search(&images[..1], -(INTERVAL as i32)), search(&images[1..], 0)))?;
+        for (scene, sheets) in own.iter().zip(first.into_iter().chain(rest)) {
+            searched.extend(sheets.into_iter().map(|evidence| (evidence, scene.boxes().collect())));
+        }
     }
     Ok(searched)
 }

@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::data::{cut_out, resized};
-use crate::dense::{CellGrid, OBJECT_CELLS, Reader};
+use crate::dense::{CellGrid, OBJECT_CELLS, read_level};
+use crate::engine::Engine;
 use crate::geometry::BoundingBox;
-use crate::model::CELL_SIZE;
+use crate::model::{CELL_SIZE, Table};
 use crate::train::scene::Scene;
 
 /// Cells around an object's box.
@@ -101,22 +102,19 @@ pub(super) fn photo_crops(scenes: &[Scene], backdrops: &[RgbImage], rng: &mut Rn
 
 /// With `mirror`, each instance is followed by its mirror image.
 pub(super) fn read<'a>(
-    reader: &mut Reader,
+    engine: &mut Engine,
     crops: impl Iterator<Item = &'a Crop>,
     mirror: bool,
+    codebook: Option<&Table>,
 ) -> Result<Vec<Instance>> {
     let mut instances = Vec::new();
     for crops in crops.collect::<Vec<_>>().chunks(READ_TOGETHER) {
-        let mut pending = Vec::new();
-        for &crop in crops {
-            for Crop { pixels, object, direction, origin } in [crop].into_iter().chain(&mirror.then(|| crop.mirrored()))
-            {
-                pending.push((reader.level(pixels, 0)?, *object, *direction, *origin));
-            }
-        }
-        for (grid, object, direction, origin) in pending {
-            instances.push(Instance { grid: grid.wait_for_one()?, object, direction, origin });
-        }
+        let mirrored: Vec<Option<Crop>> = crops.iter().map(|crop| mirror.then(|| crop.mirrored())).collect();
+        let all: Vec<&Crop> =
+            crops.iter().zip(&mirrored).flat_map(|(&crop, twin)| [crop].into_iter().chain(twin)).collect();
+        let grids = read_level(engine, &all.iter().map(|crop| &crop.pixels).collect::<Vec<_>>(), 0, codebook)?;
+        let instance = |(&&Crop { object, direction, origin, .. }, grid)| Instance { grid, object, direction, origin };
+        instances.extend(all.iter().zip(grids).map(instance));
     }
     Ok(instances)
 }

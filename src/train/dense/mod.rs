@@ -16,7 +16,8 @@ use crate::data::{Clip, Dataset, Object};
 use crate::dense::generative::{Observation, Parts};
 use crate::dense::viewpoints::{self, Estimate};
 use crate::dense::walk::{Stop, Walk};
-use crate::dense::{INTERVAL, Reader, codebook, em};
+use crate::dense::{INTERVAL, codebook, em, read_level};
+use crate::engine::Engine;
 use crate::gpu::Gpu;
 use crate::model::dense::TREES;
 use crate::model::{DenseModel, Model, Shape, Table};
@@ -68,11 +69,11 @@ pub fn train_dense(
     let mut crops = instances::photo_crops(&scenes, &backdrops, &mut rng)?;
     let (photo_objects, mut frames) = (crops.len(), Vec::new());
 
+    let engine = &mut Engine::new(gpu);
     let (mut dense, shape) = match seed {
         Seed::Model(model) => resumed(model, settings, photo_objects)?,
         Seed::Clip(clip) => {
-            let mut reader = Reader::new(gpu, None)?;
-            let walk = Walk::recover(&mut reader, clip, |share| report(Event::Progress(0.4 * share)))?;
+            let walk = Walk::recover(engine, clip, |share| report(Event::Progress(0.4 * share)))?;
             let mut dense = start::model(&walk, settings, settings.mirror && clip.azimuth.is_some(), &mut rng);
             describe_walk(clip, &walk, &dense, &mut report);
             let crop = |stop: &Stop| {
@@ -87,25 +88,24 @@ pub fn train_dense(
             crops.splice(..0, walk.stops.iter().map(crop));
             frames = walk.stops.iter().map(|stop| (stop.frame, frame_object(clip, stop, &settings.class))).collect();
             let sample =
-                instances::read(&mut reader, rng.choose_multiple(&crops, CODEBOOK_OBJECTS).into_iter(), dense.mirror)?;
+                instances::read(engine, rng.choose_multiple(&crops, CODEBOOK_OBJECTS).into_iter(), dense.mirror, None)?;
             dense.tables.codebook =
                 codebook::learn(&sample.into_iter().map(|one| one.grid).collect::<Vec<_>>(), &mut rng);
             (dense, walk.shape)
         }
     };
 
-    let mut reader = Reader::new(gpu, Some(&dense.tables.codebook))?;
-    let instances = instances::read(&mut reader, crops.iter(), dense.mirror)?;
+    let codebook = Some(&dense.tables.codebook);
+    let instances = instances::read(engine, crops.iter(), dense.mirror, codebook)?;
     drop(crops);
     report(Event::Progress(0.45));
     let (estimates, observations) = learn_parts(&mut dense, &shape, &instances, &mut rng);
     report(Event::Progress(0.55));
-    let grids = backdrops.iter().map(|pixels| reader.level(pixels, 0)?.wait_for_one()).collect::<Result<Vec<_>>>()?;
+    let grids = read_level(engine, &backdrops.iter().collect::<Vec<_>>(), 0, Some(&dense.tables.codebook))?;
     let regrown = (TREES as f32 * instances.len() as f32 / dense.tables.exemplars.ncols() as f32).round() as usize;
     forests::train(&mut dense, (&instances, &observations), &grids, regrown, &mut rng);
 
-    let searched =
-        search(&mut reader, &dense, &shape, &backgrounds, |share| report(Event::Progress(0.65 + 0.2 * share)))?;
+    let searched = search(engine, &dense, &shape, &backgrounds, |share| report(Event::Progress(0.65 + 0.2 * share)))?;
     let progress = |round: usize| report(Event::Progress(0.85 + 0.15 * round as f64 / verification::ROUNDS as f64));
     dense.tables.verifiers = verification::train(&dense, (&instances, &observations), &searched, &mut rng, progress);
     report(Event::Progress(1.0));
