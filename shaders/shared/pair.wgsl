@@ -30,9 +30,10 @@ fn unpack_floats(pair: Pair) -> vec2f {
     return bitcast<vec2f>(pair_words(pair));
 }
 
-// Rounds a value in 0..2^23 by adding 2^23 and reading the mantissa. Lavapipe's own conversion goes lane by lane.
+// Converts a value in 0..2^23 by adding 2^23 and reading the mantissa. Lavapipe's own conversion goes lane by lane.
+// It is rounded first, since a compiler may move the addition into a sum before it, whose terms would each be rounded.
 fn nearest(value: f32) -> u32 {
-    return bitcast<u32>(value + 8388608.0) & 0x7fffffu;
+    return bitcast<u32>(round(value) + 8388608.0) & 0x7fffffu;
 }
 
 // Three numbers from 0 up to 2^21, rounded.
@@ -51,7 +52,7 @@ const ROUNDER = 12582912.0;
 
 // Two numbers within 2^15 of zero, rounded. Fixed point rounds alike on all adapters, which f16 does not.
 fn pack_signed(values: vec2f) -> u32 {
-    let bits = bitcast<vec2u>(values + ROUNDER);
+    let bits = bitcast<vec2u>(round(values) + ROUNDER);
     return (bits.x & 0xffffu) | (bits.y << 16u);
 }
 

@@ -20,9 +20,19 @@ const CELLS: i32 = 2;
 /// A window with more IoU with a better one is not followed up.
 const ALIKE: f32 = 0.5;
 /// The second stage takes at most this share of the work of searching its levels whole.
-const MOST_WORK: f32 = 0.75;
-/// A tile's part of the pyramid takes as long as convolving it with this many patches.
-const PYRAMID_PATCHES: f32 = 30.0;
+const MOST_WORK: f32 = 0.8;
+/// A tile's features take as long as convolving it with this many patches. So does resizing its pixels, where its cells
+/// have 8 of them a side.
+const FEATURE_PATCHES: f32 = 24.0;
+
+/// What a model's second stage may spend on an image.
+pub(super) struct Budget {
+    pub image_size: [u32; 2],
+    /// The model's filter patches.
+    pub patches: u32,
+    /// The models that would share the pyramid of an exact search.
+    pub sharers: usize,
+}
 
 pub(crate) fn first_stage(interval: u32) -> Selection {
     Selection::Chains((interval * FIRST_LEVELS).div_ceil(10))
@@ -33,32 +43,22 @@ pub(super) fn threshold(model: &Model, wanted: f32) -> f32 {
     (pooling::doubtful_raw_score(model, wanted) - MARGIN).max(model.recall_threshold + CLEARANCE)
 }
 
-/// The share of its levels' tiles that the second stage may search. In an exact search, `sharers` models would divide
-/// the pyramid's work between them.
-pub(super) fn budget(patches: u32, sharers: usize) -> f32 {
-    MOST_WORK * (patches as f32 + PYRAMID_PATCHES / sharers as f32) / (patches as f32 + PYRAMID_PATCHES)
-}
-
 /// What the first stage's hits, best first, leave to be searched, as far as the budget goes. `whole` is the request of
 /// an exact search.
-pub(super) fn second_stage(
-    model: &Model,
-    hits: &[Hit],
-    threshold: f32,
-    whole: &Request,
-    (image_size, budget): ([u32; 2], f32),
-) -> Request {
-    let (first, pyramid) = (first_stage(model.interval), Pyramid::new(image_size, model.interval));
+pub(super) fn second_stage(model: &Model, hits: &[Hit], threshold: f32, whole: &Request, budget: Budget) -> Request {
+    let (first, pyramid) = (first_stage(model.interval), Pyramid::new(budget.image_size, model.interval));
     let is_left = |level: &i32| {
         (whole.levels.start..whole.levels.end.min(pyramid.end_level())).contains(level)
             && !first.has_level(*level, model.interval)
     };
-    let tiles = |&(level, area): &(i32, Area)| whole.tiles(&pyramid, level, area) as f32;
-    let mut room = budget
-        * (whole.levels.start..pyramid.end_level())
-            .filter(is_left)
-            .map(|level| tiles(&(level, Area::EVERYWHERE)))
-            .sum::<f32>();
+    // An area has features of its own for its roots too, and resizes its own pixels.
+    let work = |&(level, area): &(i32, Area)| {
+        let resizing = 4f32.powi(level.div_euclid(pyramid.interval) - 1);
+        whole.tiles(&pyramid, level, area) as f32 * (budget.patches as f32 + FEATURE_PATCHES * (1.25 + resizing))
+    };
+    let levels = (whole.levels.start..pyramid.end_level()).filter(is_left);
+    let tiles: u64 = levels.map(|level| whole.tiles(&pyramid, level, Area::EVERYWHERE)).sum();
+    let mut room = MOST_WORK * tiles as f32 * (budget.patches as f32 + 1.25 * FEATURE_PATCHES / budget.sharers as f32);
     let (mut windows, mut areas) = (Vec::<BoundingBox>::new(), Vec::<(i32, Area)>::new());
     let cost = |area: Area| whole.cells_for(area).count();
     for hit in hits.iter().take_while(|hit| hit.score > threshold) {
@@ -78,10 +78,10 @@ pub(super) fn second_stage(
                     && (!area.intersection(*other).is_empty() || cost(area.hull(*other)) < cost(area) + cost(*other))
             };
             while let Some(index) = wider.iter().position(|other| joins(area, other)) {
-                room += tiles(&wider[index]);
+                room += work(&wider[index]);
                 area = area.hull(wider.swap_remove(index).1);
             }
-            room -= tiles(&(level, area));
+            room -= work(&(level, area));
             wider.push((level, area));
         }
         if room < 0.0 && !areas.is_empty() {

@@ -112,10 +112,11 @@ impl Member {
         sharers: usize,
     ) -> Result<()> {
         let (model, whole) = (&self.loaded.model, self.loaded.request(self.levels.clone()));
-        let (threshold, budget) =
-            (cascade::threshold(model, options.threshold_for(model)), cascade::budget(self.loaded.patches(), sharers));
+        let threshold = cascade::threshold(model, options.threshold_for(model));
         let request = |(image, hits): (&&RgbImage, &Vec<Hit>)| {
-            cascade::second_stage(model, hits, threshold, &whole, (image.dimensions().into(), budget))
+            let budget =
+                cascade::Budget { image_size: image.dimensions().into(), patches: self.loaded.patches(), sharers };
+            cascade::second_stage(model, hits, threshold, &whole, budget)
         };
         let requests: Vec<Request> = images.par_iter().zip(&*hits).map(request).collect();
         let batch: Vec<Input> =

@@ -1,10 +1,11 @@
 //! What a view classifier says of one box.
 
 use glam::Vec2;
+use rayon::prelude::*;
 
 use crate::features::PatchFeatures;
 use crate::geometry::{azimuth_distance, mean_azimuth};
-use crate::model::{ViewClassifier, table_of};
+use crate::model::ViewClassifier;
 
 /// The views within this many degrees of a peak refine it.
 const PEAK_DEGREES: f32 = 31.0;
@@ -21,11 +22,11 @@ pub(crate) struct Responses {
 impl Responses {
     /// One for each of `features`.
     pub fn of(classifier: &ViewClassifier, features: &[PatchFeatures]) -> Vec<Self> {
-        let table = classifier.responses(table_of(features.iter().map(|one| one.gradients.cells.as_flattened())));
-        let azimuths = (0..table.nrows()).map(|view| 360.0 * view as f32 / table.nrows() as f32);
-        let all = table.column_iter().zip(features).map(|(column, one)| Self {
-            views: azimuths.clone().zip(column.iter().copied()).collect(),
-            heading: classifier.heading(&one.hues),
+        // One by one, so that a result does not depend on the others by its rounding.
+        let all = features.par_iter().map(|one| {
+            let responses = classifier.responses(one.gradients.cells.as_flattened());
+            let azimuths = (0..responses.len()).map(|view| 360.0 * view as f32 / responses.len() as f32);
+            Self { views: azimuths.zip(responses.iter().copied()).collect(), heading: classifier.heading(&one.hues) }
         });
         all.collect()
     }

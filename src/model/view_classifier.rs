@@ -1,7 +1,7 @@
 //! Tells an object's azimuth from its box alone, by kernel ridge regression on its gradients and a linear one on its hues.
 
 use glam::{Vec2, Vec4};
-use nalgebra::DVectorView;
+use nalgebra::{DVector, DVectorView};
 use serde::{Deserialize, Serialize};
 
 use super::table::Compact;
@@ -33,12 +33,12 @@ pub struct ViewClassifier {
 }
 
 impl ViewClassifier {
-    /// `gradients` has a column of features for each box. So has the result, with a row for each view: about 1 for a
-    /// sure view, and 0 for a wrong one.
-    pub(crate) fn responses(&self, mut gradients: Table) -> Table {
-        gradients.column_iter_mut().for_each(|mut column| column -= self.axes.column(0));
-        let places = (gradients.transpose() * self.axes.columns(1, self.axes.ncols() - 1)).transpose();
-        &self.weights * self.likeness(&Self::at_unit_length(places))
+    /// For each view, what a box's features say: about 1 for a sure view, and 0 for a wrong one.
+    pub(crate) fn responses(&self, gradients: &[f32]) -> DVector<f32> {
+        let centred = DVectorView::from(gradients) - self.axes.column(0);
+        let mut place = self.axes.columns(1, self.axes.ncols() - 1).tr_mul(&centred);
+        place.try_normalize_mut(0.0);
+        &self.weights * self.exemplars.tr_mul(&place).map(Self::likeness)
     }
 
     /// What a box's hues say of the cosine and the sine of its azimuth.
@@ -47,16 +47,9 @@ impl ViewClassifier {
         [1, 2].map(|column| centred.dot(&self.hues.column(column))).into()
     }
 
-    pub(crate) fn at_unit_length(mut places: Table) -> Table {
-        for mut place in places.column_iter_mut() {
-            place.try_normalize_mut(0.0);
-        }
-        places
-    }
-
-    /// The kernel: a row for each exemplar, and a column for each place.
-    pub(crate) fn likeness(&self, places: &Table) -> Table {
-        (places.transpose() * &self.exemplars).map(|cosine| (SHARPNESS * (cosine.min(1.0) - 1.0)).exp()).transpose()
+    /// The kernel, from the cosine of the angle between two places.
+    pub(crate) fn likeness(cosine: f32) -> f32 {
+        (SHARPNESS * (cosine.min(1.0) - 1.0)).exp()
     }
 
     /// Rounds the tables as a model file stores them.

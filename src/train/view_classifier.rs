@@ -109,12 +109,14 @@ impl ViewLearner<'_> {
 }
 
 fn fit(samples: &[Sample], rng: &mut Rng) -> Option<ViewClassifier> {
-    let (axes, places) =
+    let (axes, mut exemplars) =
         principal_axes(table_of(samples.iter().map(|one| one.features.gradients.cells.as_flattened())), AXES, rng);
-    let exemplars = ViewClassifier::at_unit_length(places);
+    for mut place in exemplars.column_iter_mut() {
+        place.try_normalize_mut(0.0);
+    }
     let (grid, hues) = (samples.first()?.features.gradients.size, fit_hues(samples)?);
     let classifier = ViewClassifier { grid, axes, exemplars, weights: Table::default(), hues };
-    let mut gram = classifier.likeness(&classifier.exemplars);
+    let mut gram = (classifier.exemplars.transpose() * &classifier.exemplars).map(ViewClassifier::likeness);
     gram.set_diagonal(&gram.diagonal().add_scalar(RIDGE));
     let targets = Table::from_fn(samples.len(), VIEWS, |object, view| {
         (-0.5 * (azimuth_distance(samples[object].azimuth, 360.0 * view as f32 / VIEWS as f32) / WINDOW).powi(2)).exp()

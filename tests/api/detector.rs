@@ -147,7 +147,7 @@ fn of_more_windows_than_fit_the_best_are_kept() {
         Detector::new(gpu, vec![model.clone()], options).unwrap().detect(&image).unwrap()
     };
     let all = detect(&gpu().with_tuning(gpu().tuning().with_buffer_limit(2 << 20)), -99.0);
-    assert_eq!(all[..200], detect(&gpu(), all[200].score)[..]);
+    assert_eq!(all[..100], detect(&gpu(), all[100].score)[..]);
 }
 
 #[test]

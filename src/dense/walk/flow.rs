@@ -13,6 +13,8 @@ const CORNER_BLOCK: i32 = 9;
 pub(super) const BORDER: i32 = 6;
 /// The least squared slope of a corner, in grey levels.
 const LEAST_STRENGTH: f32 = 3.0;
+/// Attempts in a workgroup.
+const TEAMS: u32 = 8;
 
 shader_struct! {
     struct GreyLevel {
@@ -36,8 +38,12 @@ shader_struct! {
 }
 
 const fn kernel(name: &'static str, source: &'static str) -> Kernel {
-    const CONSTANTS: &[(&str, u32)] =
-        &[("GREY_LEVELS", GREY_LEVELS as u32), ("CORNER_BLOCK", CORNER_BLOCK as u32), ("BORDER", BORDER as u32)];
+    const CONSTANTS: &[(&str, u32)] = &[
+        ("GREY_LEVELS", GREY_LEVELS as u32),
+        ("CORNER_BLOCK", CORNER_BLOCK as u32),
+        ("BORDER", BORDER as u32),
+        ("TEAMS", TEAMS),
+    ];
     Kernel::new(name, source, &[GreyLevel::LAYOUT, Attempt::LAYOUT]).with_constants(CONSTANTS)
 }
 
@@ -93,7 +99,7 @@ impl GreyPyramid {
         let (buffer, bytes) = (recorder.filled(attempts)?, size_of_val(attempts) as u64);
         let [before, after] = [self, next].map(|frame| Binding::whole(&frame.pixels));
         let bindings = [Binding::array(&self.levels), before, after, Binding::slice(&buffer, 0..bytes)];
-        let groups = (attempts.len() as u32).div_ceil(recorder.gpu.tuning.lanes);
+        let groups = (attempts.len() as u32).div_ceil(TEAMS);
         recorder.dispatch(&TRACK, [groups, 1], Cost::new(60_000, 2_000) * attempts.len() as u64, &bindings)?;
         recorder.download_start(&buffer, bytes)?.wait()
     }
