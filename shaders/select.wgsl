@@ -48,6 +48,10 @@ fn adjustment(query: QueryEntry, component: i32, unclipped: vec4f) -> f32 {
     return select(IMPOSSIBLE, offset + query.overlap_weight * overlap, allowed);
 }
 
+fn tally_of(task: Task) -> u32 {
+    return selection.first_tally + task.tally * {{ TALLY_WORDS }}u;
+}
+
 fn score_at(index: i32) -> f32 {
     return bitcast<f32>(maps[index]);
 }
@@ -103,7 +107,7 @@ fn add_hit(task: Task, at: vec2i, position: i32, window: Window) {
 
 // Tallies or lists a window, and tells whether it did. `is_reserve` marks a position's best after all were passed over.
 fn answer(task: Task, query: QueryEntry, at: vec2i, position: i32, window: Window, is_reserve: bool) -> bool {
-    let tally = selection.first_tally + task.tally * {{ TALLY_WORDS }}u;
+    let tally = tally_of(task);
     let bin = bin_of(window.value - query.tally_base);
 #if variant
     var is_listed = bin >= atomicLoad(&list[tally + TALLY_FLOOR]);
@@ -130,6 +134,11 @@ fn main(thread: Thread) {
     if local.y >= task.size.y {
         return;
     }
+#if variant
+    if atomicLoad(&list[tally_of(task) + TALLY_COUNT]) == 0u {
+        return;
+    }
+#endif
     let query = queries[task.query];
     let at = task.origin + local;
     let position = task.first_position + local.y * task.stride + local.x;

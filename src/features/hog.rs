@@ -14,6 +14,8 @@ const BIN_BYTES: u64 = 48;
 const ENERGY_BYTES: u64 = 4;
 /// A little under 2^21, since an adapter's square root may be off.
 const BIN_STEPS: u32 = 2_097_000;
+/// Pixels across that a thread takes at a time.
+const WIDEST_STRIP: u32 = 8;
 /// For each pixel of a cell, which votes in two columns of cells; and for normalising a cell.
 const VOTE_OPERATIONS: u64 = 2 * 18 * 3;
 const NORMALISE_OPERATIONS: u64 = 500;
@@ -34,6 +36,10 @@ shader_struct! {
         first_histogram: i32,
         /// In words of the same buffer.
         first_energy: i32,
+        /// Pixels on a cell's side, and the inverse.
+        cell: i32,
+        pixel_share: f32,
+        unused: IVec2,
     }
 }
 
@@ -60,7 +66,8 @@ pub(super) const NORMALISE: Kernel =
 /// Records the passes for the regions that have gradients.
 pub(super) fn compute(recorder: &mut Recorder, sheet: &Sheet, gradients: &Gradients) -> Result<()> {
     let gpu = &recorder.gpu;
-    let (mut by_cell_size, mut normalise, mut first_histogram) = (BTreeMap::new(), TaskList::new(gpu), 0);
+    let (mut by_strip, mut normalise, mut first_histogram) = (BTreeMap::new(), TaskList::new(gpu), 0);
+    let mut last_read = None;
     for Region { level, area, first_cell, piece } in &sheet.layout.regions {
         let Some(&(pixels, first_gradient)) = gradients.get(&(*piece, level.image.halvings)) else { continue };
         let (cells, gradient_stride) = (area.grown(1), pixels.size().x);
@@ -74,11 +81,17 @@ pub(super) fn compute(recorder: &mut Recorder, sheet: &Sheet, gradients: &Gradie
             gradient_stride,
             first_histogram,
             first_energy,
+            cell: level.cell,
+            pixel_share: 1.0 / level.cell as f32,
+            unused: IVec2::ZERO,
         };
         let stored = Cost::new(0, BIN_BYTES + ENERGY_BYTES) * cells.count();
-        let votes = Cost::new(VOTE_OPERATIONS, 4) * (cells.count() * (level.cell * level.cell) as u64);
+        let strip = WIDEST_STRIP.min(2 * level.cell as u32);
+        let is_read_anew = last_read.replace((*piece, level.image, strip)) != Some((*piece, level.image, strip));
+        let read = Cost::new(0, 4) * if is_read_anew { pixels.count() } else { 0 };
+        let votes = read + Cost::new(VOTE_OPERATIONS, 0) * (cells.count() * (level.cell * level.cell) as u64);
         let threads = task.size.x as u32 * (task.size.y as u32).div_ceil(gpu.tuning.shapes.cell_rows);
-        by_cell_size.entry(level.cell as u32).or_insert_with(|| TaskList::new(gpu)).push(task, threads, votes + stored);
+        by_strip.entry(strip).or_insert_with(|| TaskList::new(gpu)).push(task, threads, votes + stored);
         let task = NormaliseTask {
             size: area.size(),
             first_histogram,
@@ -91,9 +104,9 @@ pub(super) fn compute(recorder: &mut Recorder, sheet: &Sheet, gradients: &Gradie
     }
 
     let histograms = Binding::whole(recorder.reserve(Scratch::HistogramsOrResponses, 8 * first_histogram as u64)?);
-    for (cell_size, list) in by_cell_size {
+    for (strip, list) in by_strip {
         let bindings = [Binding::whole(Scratch::GradientsOrSpectra), histograms.clone(), histograms.clone()];
-        recorder.dispatch_tasks(&HISTOGRAM.variant(cell_size), &list, 1, &bindings)?;
+        recorder.dispatch_tasks(&HISTOGRAM.variant(strip), &list, 1, &bindings)?;
     }
     recorder.dispatch_tasks(&NORMALISE, &normalise, 1, &[histograms.clone(), histograms, Binding::whole(sheet.cells)])
 }

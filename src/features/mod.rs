@@ -39,7 +39,7 @@ pub(crate) const FEATURE_STEPS: f32 = 65535.0;
 
 #[cfg(test)]
 pub(crate) fn kernels() -> Vec<crate::gpu::Kernel> {
-    let histograms = [2, 4, 8].map(|cell| hog::HISTOGRAM.variant(cell));
+    let histograms = [4, 8].map(|strip| hog::HISTOGRAM.variant(strip));
     [gradient::GRADIENT, gradient::GRADIENT.variant(1), hog::NORMALISE, kept::GATHER]
         .into_iter()
         .chain(histograms)

@@ -68,7 +68,7 @@ impl Tuning {
 
     /// For software adapters: few long threads, few loads, and intermediate results that stay in the cache.
     pub const SOFTWARE: Self = Self {
-        shapes: TileShapes { pixel_block: [4, 32], cell_rows: 16, product_block: [8, 1], score_block: [8, 32] },
+        shapes: TileShapes { pixel_block: [4, 32], cell_rows: 32, product_block: [4, 1], score_block: [8, 32] },
         lanes: 8,
         shared_units: 0,
         slab_bytes: 8 << 20,
