@@ -117,24 +117,22 @@ fn main(thread: Thread) {
 #endfor
 #else
             let boundary = u32(y + 1) * large.y;
-            loop {
+            var blends: Row;
+            for (; source_y * small.y < boundary; source_y++) {
                 let line = u32(task.source_origin) + source_y * large.x;
-                let bottom = (source_y + 1u) * small.y;
-                let share = weight(min(bottom, boundary) - max(bottom - small.y, boundary - large.y), small.y, large.y);
+                let top = source_y * small.y;
+                let share = weight(min(top + small.y, boundary) - max(top, boundary - large.y), small.y, large.y);
 #for i in range(columns + 2)
-                let blend{{ i }} = photo_pixels(line + source_x{{ i }}) * weights{{ i }};
-                sums[{{ i }}] += blend{{ i }} * share;
+                blends[{{ i }}] = photo_pixels(line + source_x{{ i }}) * weights{{ i }};
+                sums[{{ i }}] += blends[{{ i }}] * share;
 #endfor
-                source_y++;
-                if bottom >= boundary {
-                    let rest = weight(bottom - boundary, small.y, large.y);
-#for i in range(columns + 2)
-                    below[{{ i }}] = round(sums[{{ i }}] * COLOUR_STEPS) * (1.0 / COLOUR_STEPS);
-                    sums[{{ i }}] = blend{{ i }} * rest;
-#endfor
-                    break;
-                }
             }
+            // The last source row reaches into the next resized one.
+            let rest = weight(source_y * small.y - boundary, small.y, large.y);
+#for i in range(columns + 2)
+            below[{{ i }}] = round(sums[{{ i }}] * COLOUR_STEPS) * (1.0 / COLOUR_STEPS);
+            sums[{{ i }}] = blends[{{ i }}] * rest;
+#endfor
 #endif
         }
         if y <= corner.y {

@@ -7,7 +7,7 @@ fn {{ name }}(plane: Plane, first_patch: i32, size: vec2i, at: vec2i) -> array<i
     var sums: array<i32, {{ count }}>;
     var start = plane.start + first_patch * {{ STEP }} * chunk.row_stride;
     var corner = vec2i(0);
-    loop {
+    while corner.y < size.y {
         let local = at + corner - plane.origin;
         let has_row = u32(local.y) < u32(plane.size.y);
         let width = select(0u, u32(plane.size.x), has_row);
@@ -27,9 +27,6 @@ fn {{ name }}(plane: Plane, first_patch: i32, size: vec2i, at: vec2i) -> array<i
 #endfor
         start += {{ STEP }} * chunk.row_stride;
         corner = select(vec2i(0, corner.y + {{ PATCH }}), vec2i(corner.x + {{ PATCH }}, corner.y), corner.x + {{ PATCH }} < size.x);
-        if corner.y >= size.y {
-            break;
-        }
     }
     return sums;
 }
