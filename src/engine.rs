@@ -57,13 +57,13 @@ impl Engine {
         mut passes: impl FnMut(&mut Recorder, &Sheet) -> Result<F>,
     ) -> Result<Vec<T>> {
         let layouts = features::plan(batch, self.gpu.tuning.buffer_bytes)?;
-        let (mut extractor, mut pending, mut results) = (Extractor::new(batch), VecDeque::new(), Vec::new());
+        let (mut extractor, mut pending, mut results) = (Extractor::new(batch), VecDeque::<F>::new(), Vec::new());
         let mut recorder = self.recorder.lock().await;
         for layout in layouts {
             if pending.len() == SHEETS_IN_FLIGHT
                 && let Some(oldest) = pending.pop_front()
             {
-                results.push(F::into_future(oldest).await?);
+                results.push(oldest.await?);
             }
             let sheet = extractor.extract(&mut recorder, layout)?;
             pending.push_back(passes(&mut recorder, &sheet)?);

@@ -46,7 +46,7 @@ impl Detector {
     }
 
     /// Like `detect`, on any executor. It never waits for the GPU on the caller's thread, and calls that are awaited
-    /// together overlap. Suppression still takes that thread some time.
+    /// together overlap. Suppression, and compiling the shaders once, still take that thread's time.
     pub async fn detect_async(&self, image: &RgbImage) -> Result<Vec<Detection>> {
         Ok(self.detect_batch(&[image]).await?.concat())
     }

@@ -3,6 +3,7 @@
 //! Convolution is done in the frequency domain, on tiles of 16x16 cells. A filter is cut into patches of 6x6 cells,
 //! and a tile yields 11x11 responses of a patch for an eighth of plain convolution's multiplications.
 
+mod chunk;
 mod convolve;
 mod hit;
 mod hit_list;

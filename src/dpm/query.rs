@@ -79,20 +79,20 @@ impl Query {
     }
 
     /// The positions on a level at which a window of one of these sizes, in cells, can have the least overlap.
-    pub(super) fn positions(&self, sizes: &[IVec2], cell_pixels: f32) -> Area {
+    pub(super) fn positions(&self, sizes: impl Iterator<Item = IVec2>, cell_pixels: f32) -> Area {
         let Some(Adjustment { object, min_overlap, min_visible, .. }) =
             self.adjustment.as_ref().filter(|a| a.min_overlap > 0.0)
         else {
             return Area::EVERYWHERE;
         };
         let object = object.scaled([1.0 / cell_pixels; 2]);
-        let can_match = |size: &&IVec2| {
+        let can_match = |size: &IVec2| {
             let ratio = size.element_product() as f32 / object.area();
             ratio >= min_overlap - ROUNDING && ratio * min_visible * min_overlap <= 1.0 + ROUNDING
         };
         let [low, high] =
             [object.corner().floor(), (object.corner() + object.size()).ceil()].map(|corner| corner.as_ivec2());
-        let largest = sizes.iter().filter(can_match).copied().reduce(IVec2::max);
+        let largest = sizes.filter(can_match).reduce(IVec2::max);
         largest.map_or(Area::new(low, low), |largest| Area::new(low - largest, high))
     }
 

@@ -2,8 +2,9 @@
 
 use glam::{IVec2, UVec2};
 
+use super::chunk::{ComponentEntry, PartEntry};
 use super::convolve::{Plane, RESPONSE_BYTES, Spectra, TileSpans};
-use super::loaded::{ComponentEntry, LoadedModel, PartEntry, Section};
+use super::loaded::{LoadedModel, Section};
 use super::{REACH, kernel};
 use crate::Result;
 use crate::features::SheetLayout;

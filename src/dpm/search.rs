@@ -34,7 +34,7 @@ pub(crate) fn search<'a>(
     for (index, (target, scans)) in targets.iter().zip(&scans).enumerate() {
         for section in &target.model.sections {
             let maps = Maps::plan((target.model, section), (layout, scans), &spectra, columns);
-            let selector = Selector::plan(recorder, (&maps, layout), (index, &target.queries), &mut origins);
+            let selector = Selector::plan(&recorder.gpu, (&maps, layout), (index, &target.queries), &mut origins);
             sections.extend((!selector.quotas.is_empty()).then_some((maps, selector)));
         }
     }

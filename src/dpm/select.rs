@@ -12,7 +12,7 @@ use super::score::{Maps, Scored};
 use super::{Query, kernel};
 use crate::Result;
 use crate::features::{Pyramid, SheetLayout};
-use crate::gpu::{Binding, Cost, Kernel, Layout, Recorder, TaskList, shader_struct};
+use crate::gpu::{Binding, Cost, Gpu, Kernel, Layout, Recorder, Scratch, TaskList, shader_struct};
 
 /// Four words and a histogram (see `tallies.wgsl`).
 pub(super) const TALLY_WORDS: u32 = 512;
@@ -83,61 +83,76 @@ pub(super) struct Selector {
 impl Selector {
     /// `queries` are each image's. What is needed to understand the hits is added to `origins`.
     pub fn plan(
-        recorder: &Recorder,
+        gpu: &Gpu,
         (maps, layout): (&Maps, &SheetLayout),
         (target, queries): (usize, &[Vec<Query>]),
         origins: &mut Vec<Origin>,
     ) -> Self {
-        let (windows, model) = (&maps.section.windows, &maps.model.model);
-        let sizes: Vec<IVec2> = windows.iter().map(|window| window.size).collect();
-        let section_share = windows.len() as f32 / model.components.len() as f32;
-        let mut own =
-            Self { tasks: TaskList::new(&recorder.gpu), queries: Vec::new(), numbers: Vec::new(), quotas: Vec::new() };
+        let mut own = Self { tasks: TaskList::new(gpu), queries: Vec::new(), numbers: Vec::new(), quotas: Vec::new() };
         let piece_of = |scan: &Scored| layout.regions[scan.region].piece;
         for scans in maps.scans.chunk_by(|a, b| layout.image_of(a.region) == layout.image_of(b.region)) {
             let image = layout.image_of(scans[0].region);
             for (number, query) in queries[image].iter().enumerate() {
                 for scans in scans.chunk_by(|a, b| piece_of(a) == piece_of(b)) {
                     let (piece, mut positions) = (&layout.pieces[piece_of(&scans[0])], 0);
-                    for Scored { region, area: whole, task } in scans {
-                        let level = layout.regions[*region].level.index;
-                        let cell_pixels = Pyramid::cell_pixels(level, model.interval);
-                        let area = whole.intersection(query.positions(&sizes, cell_pixels));
-                        let (skipped, stride) = (area.min - whole.min, task.size.x);
-                        if area.is_empty() {
-                            continue;
-                        }
-                        let task = SelectTask {
-                            origin: area.min,
-                            size: area.size(),
-                            first_position: task.first_position + skipped.y * stride + skipped.x,
-                            stride,
-                            cell_pixels,
-                            query: own.queries.len() as u32,
-                            tally: own.quotas.len() as u32,
-                            index: origins.len() as u32,
-                            unused: IVec2::ZERO,
-                        };
-                        own.tasks.push(
-                            task,
-                            area.count() as u32,
-                            Cost::new(OPERATIONS, 4) * (area.count() * windows.len() as u64),
-                        );
-                        origins.push(Origin { target, image, query: number, piece: piece.index, level, cell_pixels });
-                        positions += area.count();
+                    for scan in scans {
+                        let level = layout.regions[scan.region].level.index;
+                        let cell_pixels = Pyramid::cell_pixels(level, maps.model.model.interval);
+                        let origin = Origin { target, image, query: number, piece: piece.index, level, cell_pixels };
+                        positions += own.add_task(maps, scan, query, origin, origins);
                     }
-                    let reserve = if query.each_component && query.margin.is_none() { positions as u32 } else { 0 };
-                    let candidates = positions * if query.each_component { windows.len() as u64 } else { 1 };
-                    let hits =
-                        candidates.min(LEAST_QUOTA.max((query.most as f32 * piece.share * section_share) as u64));
-                    own.quotas.extend((hits > 0).then(|| {
-                        (piece_of(&scans[0]), Quota { hits: hits as u32, reserve, margin: query.shader_margin() })
-                    }));
+                    own.quotas.extend(
+                        (positions > 0).then(|| (piece_of(&scans[0]), quota(maps, query, positions, piece.share))),
+                    );
                 }
                 own.queries.push(query.encode(&mut own.numbers));
             }
         }
         own
+    }
+
+    /// For the query and the quota that will be added next. It gives the number of positions.
+    fn add_task(
+        &mut self,
+        maps: &Maps,
+        scan: &Scored,
+        query: &Query,
+        origin: Origin,
+        origins: &mut Vec<Origin>,
+    ) -> u64 {
+        let (windows, stride) = (&maps.section.windows, scan.task.size.x);
+        let area =
+            scan.area.intersection(query.positions(windows.iter().map(|window| window.size), origin.cell_pixels));
+        if area.is_empty() {
+            return 0;
+        }
+        let task = SelectTask {
+            origin: area.min,
+            size: area.size(),
+            first_position: scan.task.first_position + (area.min - scan.area.min).dot(IVec2::new(1, stride)),
+            stride,
+            cell_pixels: origin.cell_pixels,
+            query: self.queries.len() as u32,
+            tally: self.quotas.len() as u32,
+            index: origins.len() as u32,
+            unused: IVec2::ZERO,
+        };
+        origins.push(origin);
+        self.tasks.push(task, area.count() as u32, Cost::new(OPERATIONS, 4) * (area.count() * windows.len() as u64));
+        area.count()
+    }
+
+    /// Many dispatches may read the queries, so they go up once, in the place of the responses.
+    fn upload_queries(&self, recorder: &mut Recorder) -> Result<[Binding<'static>; 2]> {
+        let (mut bytes, numbers) =
+            (bytemuck::cast_slice::<_, u8>(&self.queries).to_vec(), bytemuck::cast_slice(&self.numbers));
+        let split = bytes.len().next_power_of_two().max(4 << 10);
+        bytes.resize(split, 0);
+        bytes.extend_from_slice(numbers);
+        let (split, end) = (split as u64, (split + numbers.len().next_power_of_two().max(4)) as u64);
+        let memory = recorder.reserve(Scratch::HistogramsOrResponses, end)?;
+        recorder.upload(&bytes, memory, 0)?;
+        Ok([0..split, split..end].map(|bytes| Binding::slice(memory, bytes)))
     }
 
     /// Records the passes that append to the list. `tallies` are this selector's among the list's.
@@ -153,11 +168,12 @@ impl Selector {
             hit_words: list.hit_words,
         };
         let (parameters, list) = (Binding::value(&parameters), Binding::whole(list.buffer()));
+        let [queries, numbers] = self.upload_queries(recorder)?;
         let bindings = [
             parameters.clone(),
             Binding::array(&maps.section.windows),
-            Binding::array(&self.queries),
-            Binding::array(&self.numbers),
+            queries,
+            numbers,
             Binding::whole(Maps::MEMORY),
             list.clone(),
         ];
@@ -167,5 +183,17 @@ impl Selector {
         let cost = Cost::new(1, 4) * (quotas.len() as u64 * u64::from(TALLY_WORDS));
         recorder.dispatch(&QUOTA, [groups, 1], cost, &[parameters, Binding::array(&quotas), list])?;
         recorder.dispatch_tasks(&SELECT.variant(1), &self.tasks, 1, &bindings)
+    }
+}
+
+/// For a query that has so many positions on a piece with this share of its image.
+fn quota(maps: &Maps, query: &Query, positions: u64, piece_share: f32) -> Quota {
+    let components = maps.section.windows.len();
+    let share = piece_share * components as f32 / maps.model.model.components.len() as f32;
+    let candidates = positions * if query.each_component { components as u64 } else { 1 };
+    Quota {
+        hits: candidates.min(LEAST_QUOTA.max((query.most as f32 * share) as u64)) as u32,
+        reserve: if query.each_component && query.margin.is_none() { positions as u32 } else { 0 },
+        margin: query.shader_margin(),
     }
 }
