@@ -1,5 +1,6 @@
 // Draws triangles into the depth buffer, which has 2x2 samples a pixel. A layer is one band of rows of one view.
 // A thread projects one triangle, and fills it if it is small or thin. The workgroup then fills the others together.
+// On a software adapter barriers cost more than that gains, and only the bands divide a triangle.
 // Bands bound a thread's work. Both sides of a triangle are drawn.
 
 #include "grid"
@@ -89,22 +90,30 @@ fn main(thread: Thread) {
     let band = batch.first_band + thread.group.z;
     let view = views[band / batch.bands];
     let band_top = i32(band % batch.bands) * batch.band_rows;
+#if shared_units
     if thread.lane == 0u {
         atomicStore(&large_count, 0u);
     }
     workgroupBarrier();
+#endif
     let index = thread_index(thread);
     if index < batch.triangles && band_top < 2 * view.size.y {
         let shape = project(view, triangles[index], band_top);
+#if shared_units
         if is_large(shape) {
             large[atomicAdd(&large_count, 1u)] = shape;
         } else {
             fill(view, shape, vec2i(0), vec2i(1));
         }
+#else
+        fill(view, shape, vec2i(0), vec2i(1));
+#endif
     }
+#if shared_units
     workgroupBarrier();
     let count = atomicLoad(&large_count);
     for (var next = 0u; next < count; next++) {
         fill(view, large[next], vec2i(vec2u(thread.lane % 8u, thread.lane / 8u)), vec2i(8, i32(LANES / 8u)));
     }
+#endif
 }

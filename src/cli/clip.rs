@@ -27,7 +27,7 @@ pub struct DenseArguments {
     /// Add the photos to this dense model, in place of a clip
     #[arg(long, value_name = "DENSE_MODEL")]
     update: Option<PathBuf>,
-    /// Write the viewpoints that were found as a labels.csv
+    /// Write the viewpoints that were found as a new labels.csv
     #[arg(long, value_name = "FILE", requires = "dense")]
     write_labels: Option<PathBuf>,
     /// Use the nearest key view where a view between them would be morphed
@@ -60,11 +60,11 @@ impl DenseArguments {
             self.clip.as_ref().zip(self.clip_box).map(|(path, edges)| Clip::load(path, edges.into())).transpose()?;
         clip.iter_mut().for_each(|clip| clip.azimuth = self.clip_azimuth);
         let frames = clip.iter().flat_map(|clip| &clip.frames).filter_map(|frame| frame.path.as_ref());
-        protect_inputs(self.write_labels.iter().chain([output]), inputs.iter().chain(&self.clip).chain(frames))?;
-        protect_inputs(&self.write_labels, &self.update)?;
+        protect_inputs([output], inputs.iter().chain(&self.clip).chain(frames))?;
         if self.write_labels.as_ref() == Some(output) {
             return Err(Failure::Usage("the model and the labels need different files".into()));
         }
+        self.write_labels.iter().try_for_each(|path| protect_earlier_work(path))?;
         let earlier = self.update.as_ref().map(Model::load).transpose()?;
         let seed = clip.as_ref().map(Seed::Clip).or(earlier.as_ref().map(Seed::Model));
         let seed =
@@ -79,16 +79,28 @@ impl DenseArguments {
 }
 
 /// A video's frames have no files yet, and go into a folder beside the labels.
+fn frame_folder(labels: &Path) -> PathBuf {
+    labels.with_extension("frames")
+}
+
+/// Labels may have been corrected since they were written, so not even our own are replaced.
+fn protect_earlier_work(labels: &Path) -> Outcome {
+    match [labels.into(), frame_folder(labels)].into_iter().find(|path| path.symlink_metadata().is_ok()) {
+        Some(taken) => Err(Failure::Usage(format!(
+            "--write-labels would overwrite {}; move it, or choose another name",
+            taken.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
 fn write_labels(path: &Path, training: &DenseTraining, clip: Option<&Clip>) -> Outcome {
     let mut images = Vec::new();
     for (clip, (index, object)) in
         clip.into_iter().flat_map(|clip| training.frames.iter().map(move |frame| (clip, frame)))
     {
         let (frame, [width, height]) = (&clip.frames[*index], clip.full_size);
-        let file = frame
-            .path
-            .clone()
-            .unwrap_or_else(|| path.with_extension("frames").join(format!("{:06}.jpg", frame.number)));
+        let file = frame.path.clone().unwrap_or_else(|| frame_folder(path).join(format!("{:06}.jpg", frame.number)));
         if frame.path.is_none() {
             data::write_image(&file, &imageops::resize(&frame.pixels, width, height, FilterType::CatmullRom))?;
         }

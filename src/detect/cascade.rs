@@ -20,7 +20,9 @@ const CELLS: i32 = 2;
 /// A window with more IoU with a better one is not followed up.
 const ALIKE: f32 = 0.5;
 /// The second stage takes at most this share of the work of searching its levels whole.
-const MOST_WORK: f32 = 0.8;
+const MOST_WORK: f32 = 0.7;
+/// The first stage's and the second's share of the windows that an exact search keeps.
+pub(super) const WINDOW_SHARES: [f32; 2] = [0.3, 0.5];
 /// A tile's features take as long as convolving it with this many patches. So does resizing its pixels, where its cells
 /// have 8 of them a side.
 const FEATURE_PATCHES: f32 = 24.0;

@@ -18,7 +18,7 @@ use crate::model::Model;
 /// A model keeps this many windows for each cell of its finest level, within the bounds that follow. That is about
 /// three for each root position in the pyramid.
 const WINDOWS_A_CELL: f32 = 32.0;
-const KEPT_WINDOWS: [u32; 2] = [1 << 16, 1 << 21];
+const KEPT_WINDOWS: [f32; 2] = [65_536.0, 2e6];
 
 /// Models with the same interval.
 pub(super) struct Group {
@@ -63,7 +63,7 @@ impl Group {
         options: &DetectOptions,
     ) -> Result<Vec<Vec<Vec<Detection>>>> {
         let batch: Vec<Input> = images.iter().map(|image| Input::photo(image, &self.request)).collect();
-        let targets: Vec<Target> = self.members.iter().map(|member| member.target(images, options)).collect();
+        let targets: Vec<Target> = self.members.iter().map(|member| member.target(images, options, 0)).collect();
         let mut later_stages = Vec::new();
         for (member, mut hits) in self.members.iter().zip(engine.search(&batch, &targets).await?) {
             later_stages.push(async move {
@@ -78,8 +78,8 @@ impl Group {
 }
 
 impl Member {
-    /// The search reaches far enough below the threshold that no detection depends on it.
-    fn target(&self, images: &[&RgbImage], options: &DetectOptions) -> Target<'_> {
+    /// The search reaches far enough below the threshold that no detection depends on it. `stage` is the cascade's.
+    fn target(&self, images: &[&RgbImage], options: &DetectOptions, stage: usize) -> Target<'_> {
         let model = &self.loaded.model;
         let wanted = options.threshold_for(model);
         let mut threshold = pooling::support_floor(model, pooling::least_raw_score(model, wanted));
@@ -90,9 +90,10 @@ impl Member {
             // The second look may choose any window on the object.
             threshold = threshold.min(model.recall_threshold);
         }
+        let share = if options.fast { cascade::WINDOW_SHARES[stage] } else { 1.0 };
         let queries = images.iter().map(|image| {
             let cells = (image.len() / 3) as f32 / Pyramid::cell_pixels(self.levels.start, model.interval).powi(2);
-            let most = ((WINDOWS_A_CELL * cells) as u32).clamp(KEPT_WINDOWS[0], KEPT_WINDOWS[1]);
+            let most = ((WINDOWS_A_CELL * cells).clamp(KEPT_WINDOWS[0], KEPT_WINDOWS[1]) * share) as u32;
             vec![Query {
                 sizes: options.sizes(),
                 each_component: model.has_viewpoints(),
@@ -121,7 +122,7 @@ impl Member {
         let requests: Vec<Request> = images.par_iter().zip(&*hits).map(request).collect();
         let batch: Vec<Input> =
             images.iter().zip(&requests).map(|(image, request)| Input::photo(image, request)).collect();
-        let found = engine.search(&batch, &[self.target(images, options)]).await?;
+        let found = engine.search(&batch, &[self.target(images, options, 1)]).await?;
         for (hits, more) in hits.iter_mut().zip(found.into_iter().flatten()) {
             hits.extend(more);
             hits.sort_by(|a, b| b.score.total_cmp(&a.score));

@@ -11,7 +11,7 @@ use crate::geometry::Camera;
 use crate::gpu::{Binding, Cost, Kernel, Recorder, Scratch, Tuning, shader_struct};
 
 /// Samples in a band of rows. Older lavapipe ends a thread's loops after 65,535 turns.
-const BAND_SAMPLES: u32 = 40_000;
+const BAND_SAMPLES: u32 = 48_000;
 /// Bands have at most the second number of rows. Those of a mesh with few triangles shrink towards the first, until
 /// each lane of a workgroup stands for `THREADS_A_LANE` threads.
 const BAND_ROWS: [u32; 2] = [16, 1024];
