@@ -43,6 +43,14 @@ fn a_rendered_clip_trains_detects_updates_and_synthesises() {
     let (status, _, errors) =
         run(folder, &format!("train --class crate {clip} --no-mirror --parts 8 -o a.dpm --write-labels a.csv"));
     assert_eq!(status, 0, "{errors}");
+    std::fs::copy(folder.join("a.csv"), folder.join("mine.csv")).unwrap();
+    // The user's labels, a model, and a name whose folder of frames is taken.
+    for taken in ["mine.csv", "a.dpm", "a.txt"] {
+        let before = std::fs::read(folder.join(taken)).ok();
+        let (status, _, errors) = run(folder, &format!("train --class crate {clip} -o c.dpm --write-labels {taken}"));
+        assert!(status == 2 && errors.contains("would overwrite"), "{errors}");
+        assert_eq!(std::fs::read(folder.join(taken)).ok(), before);
+    }
     let frames = Dataset::load(folder.join("a.csv"), "").unwrap().images;
     assert_eq!(frames.len(), azimuths.len());
     for (frame, &azimuth) in frames.iter().zip(&azimuths) {
