@@ -3,6 +3,7 @@ CHECKED = --config 'profile.release.package.dpm3d.overflow-checks=true'
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 INSTALL = $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
 BUILD = cargo build
+PROFILE =
 DPM3D = $(or $(CARGO_TARGET_DIR),target)/release/dpm3d
 
 .PHONY: test lint demo bundle adapter
