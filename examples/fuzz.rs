@@ -53,15 +53,18 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn is_accepted(path: &Path) -> bool {
     let labels = |path: &Path| Dataset::load(path, "test").is_ok();
     match path.extension().and_then(|extension| extension.to_str()).unwrap_or_default() {
-        "csv" | "json" => labels(path),
+        "csv" => labels(path),
+        "json" => labels(path) | path.parent().is_some_and(labels),
         "jsonl" => {
             data::read_pairs(path).is_ok()
                 | dpm3d::eval::read_results(path, &Dataset::new(vec![LabelledImage::new("a.jpg", Vec::new())])).is_ok()
         }
-        "xml" | "txt" | "yaml" => path.parent().is_some_and(labels),
+        "yaml" => labels(path) | path.parent().is_some_and(labels),
+        "xml" | "txt" => path.parent().is_some_and(labels),
         "mat" => dpm3d::Model::load(path).is_ok() | path.parent().is_some_and(labels),
         "dpm" => dpm3d::Model::load(path).is_ok(),
         "off" | "obj" | "ply" | "stl" | "gltf" | "glb" => Mesh::load(path, Axes::default()).is_ok(),
+        _ if data::is_video(path) => data::VideoReader::open(path).is_ok_and(|mut frames| frames.all(|f| f.is_ok())),
         _ => data::read_image(path).is_ok(),
     }
 }

@@ -8,7 +8,7 @@ alias Task = SelectTask;
 @group(0) @binding(2) var<uniform> selection: SelectParameters;
 @group(0) @binding(3) var<uniform> components: array<WindowEntry, {{ SECTION_COMPONENTS }}>;
 @group(0) @binding(4) var<storage> queries: array<QueryEntry>;
-// The queries' offsets for each component, and their boxes to avoid, each followed by its largest overlap.
+// The queries' offsets for each component, and their boxes to avoid, each followed by its largest IoU and share.
 @group(0) @binding(5) var<storage> numbers: array<f32>;
 // The scores and then the placements (see `score.wgsl`).
 @group(0) @binding(6) var<storage> maps: array<u32>;
@@ -42,8 +42,10 @@ fn adjustment(query: QueryEntry, component: i32, unclipped: vec4f) -> f32 {
     let window = intersection(unclipped, query.frame);
     let overlap = iou(window, query.object);
     var allowed = overlap >= query.min_overlap && area(window) >= query.min_visible * area(unclipped);
-    for (var n = query.first_avoided; n < query.end_avoided; n += 5) {
-        allowed &= iou(window, vec4f(numbers[n], numbers[n + 1], numbers[n + 2], numbers[n + 3])) <= numbers[n + 4];
+    for (var n = query.first_avoided; n < query.end_avoided; n += 6) {
+        let other = vec4f(numbers[n], numbers[n + 1], numbers[n + 2], numbers[n + 3]);
+        allowed &= iou(window, other) <= numbers[n + 4];
+        allowed &= area(intersection(window, other)) <= numbers[n + 5] * area(window);
     }
     return select(IMPOSSIBLE, offset + query.overlap_weight * overlap, allowed);
 }

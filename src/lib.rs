@@ -27,6 +27,7 @@ pub mod geometry;
 pub mod gpu;
 pub mod matching;
 pub mod model;
+pub mod outputs;
 pub mod render;
 mod solver;
 pub mod synthesis;

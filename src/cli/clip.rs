@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use dpm3d::data::{self, Clip, Dataset, LabelledImage};
+use dpm3d::data::{self, Clip, ClipFrame, Dataset, LabelledImage};
 use dpm3d::image::imageops::{self, FilterType};
 use dpm3d::train::{DenseTraining, Event, Seed, Settings};
-use dpm3d::{Gpu, Model};
+use dpm3d::{Gpu, Model, outputs};
 
 use super::output::{Failure, Outcome};
-use super::protect_inputs;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Dense method")]
@@ -48,23 +47,29 @@ impl DenseArguments {
         self.clip.is_some() || self.update.is_some()
     }
 
-    /// Trains, and saves the model at `output`. `inputs` must not be overwritten.
+    pub fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        self.clip.iter().chain(&self.update).cloned()
+    }
+
+    /// The labels, and the folder for a video's frames.
+    pub fn outputs(&self) -> Vec<PathBuf> {
+        let has_video = self.clip.as_ref().is_some_and(|clip| !clip.is_dir());
+        let frames = self.write_labels.as_deref().filter(|_| has_video).map(frame_folder);
+        self.write_labels.iter().cloned().chain(frames).collect()
+    }
+
+    /// Trains, and saves the model at `output`.
     pub fn train(
         &self,
         gpu: &Gpu,
-        (dataset, settings): (&Dataset, &Settings),
-        (output, inputs): (&PathBuf, &[PathBuf]),
+        dataset: &Dataset,
+        settings: &Settings,
+        output: &Path,
         report: impl FnMut(Event),
     ) -> Result<Model, Failure> {
         let mut clip =
             self.clip.as_ref().zip(self.clip_box).map(|(path, edges)| Clip::load(path, edges.into())).transpose()?;
         clip.iter_mut().for_each(|clip| clip.azimuth = self.clip_azimuth);
-        let frames = clip.iter().flat_map(|clip| &clip.frames).filter_map(|frame| frame.path.as_ref());
-        protect_inputs([output], inputs.iter().chain(&self.clip).chain(frames))?;
-        if self.write_labels.as_ref() == Some(output) {
-            return Err(Failure::Usage("the model and the labels need different files".into()));
-        }
-        self.write_labels.iter().try_for_each(|path| protect_earlier_work(path))?;
         let earlier = self.update.as_ref().map(Model::load).transpose()?;
         let seed = clip.as_ref().map(Seed::Clip).or(earlier.as_ref().map(Seed::Model));
         let seed =
@@ -83,28 +88,26 @@ fn frame_folder(labels: &Path) -> PathBuf {
     labels.with_extension("frames")
 }
 
-/// Labels may have been corrected since they were written, so not even our own are replaced.
-fn protect_earlier_work(labels: &Path) -> Outcome {
-    match [labels.into(), frame_folder(labels)].into_iter().find(|path| path.symlink_metadata().is_ok()) {
-        Some(taken) => Err(Failure::Usage(format!(
-            "--write-labels would overwrite {}; move it, or choose another name",
-            taken.display()
-        ))),
-        None => Ok(()),
-    }
-}
-
 fn write_labels(path: &Path, training: &DenseTraining, clip: Option<&Clip>) -> Outcome {
-    let mut images = Vec::new();
-    for (clip, (index, object)) in
-        clip.into_iter().flat_map(|clip| training.frames.iter().map(move |frame| (clip, frame)))
-    {
-        let (frame, [width, height]) = (&clip.frames[*index], clip.full_size);
-        let file = frame.path.clone().unwrap_or_else(|| frame_folder(path).join(format!("{:06}.jpg", frame.number)));
-        if frame.path.is_none() {
-            data::write_image(&file, &imageops::resize(&frame.pixels, width, height, FilterType::CatmullRom))?;
+    let (mut images, folder) = (Vec::new(), frame_folder(path));
+    if let Some(clip) = clip {
+        let name = |frame: &ClipFrame| format!("{:06}.jpg", frame.number);
+        let frames = || training.frames.iter().map(|(index, object)| (&clip.frames[*index], object));
+        if frames().any(|(frame, _)| frame.path.is_none()) {
+            let [width, height] = clip.full_size;
+            let save = |folder: &Path, frame: &ClipFrame| {
+                let pixels = imageops::resize(&frame.pixels, width, height, FilterType::CatmullRom);
+                data::write_image(folder.join(name(frame)), &pixels)
+            };
+            outputs::write_folder(&folder, |folder| frames().try_for_each(|(frame, _)| save(folder, frame)))?;
         }
-        images.push(LabelledImage::new(file, vec![object.clone()]));
+        for (frame, object) in frames() {
+            let file = frame.path.clone().unwrap_or_else(|| folder.join(name(frame)));
+            let mut image = LabelledImage::new(file, vec![object.clone()]);
+            // Only the one object was followed.
+            image.partly_labelled = true;
+            images.push(image);
+        }
     }
     images.extend(training.photos.images.iter().cloned());
     Ok(Dataset::new(images).save_csv(path)?)

@@ -1,5 +1,6 @@
 //! `dpm3d detect`
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -7,10 +8,16 @@ use dpm3d::data::{CocoIds, VideoReader, VideoWriter};
 use dpm3d::detect::{ImageDetections, Threshold};
 use dpm3d::image::RgbImage;
 use dpm3d::{DetectOptions, Detection, Detector, Error, data};
+use rayon::prelude::*;
 
 use super::formats::{Format, Printer};
+use super::ids::Ids;
 use super::output::{self, Failure, Outcome};
-use super::{AdapterChoice, load_models, picture_paths, protect_inputs};
+use super::{AdapterChoice, check_pictures, load_models, picture_paths};
+
+/// A video that claims more frames a second has a variable rate, and gives its clock's. It is drawn at the second rate.
+const HIGHEST_RATE: f32 = 240.0;
+const DRAWN_RATE: f32 = 30.0;
 
 /// Find objects in images and videos
 #[derive(clap::Args)]
@@ -37,10 +44,10 @@ pub struct Arguments {
     /// Write each image or video with its detections into this folder
     #[arg(long, value_name = "DIR")]
     draw: Option<PathBuf>,
-    /// Skip objects whose longer side has fewer pixels; this saves a lot of time
+    /// Skip objects whose box has, on its longer side, fewer pixels; this saves a lot of time
     #[arg(long, value_name = "PX")]
     min_size: Option<f32>,
-    /// Skip objects whose longer side has more pixels
+    /// Skip objects whose box has, on its longer side, more pixels
     #[arg(long, value_name = "PX")]
     max_size: Option<f32>,
 }
@@ -49,21 +56,25 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let mut options = DetectOptions::with_threshold(arguments.threshold.map_or(Threshold::Default, Threshold::Score));
     (options.min_size, options.max_size, options.fast) = (arguments.min_size, arguments.max_size, arguments.fast);
     options.validate()?;
-    let (paths, mut failed) = expand(&arguments.inputs);
+    let (mut paths, mut failed) = expand(&arguments.inputs);
+    if arguments.format.has_ids() {
+        // A scorer would count the second detections as false alarms.
+        let mut seen = HashSet::new();
+        paths.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    }
     let pictures =
         arguments.draw.as_deref().map(|folder| picture_paths(folder, &paths, "detections")).unwrap_or_default();
-    protect_inputs(&pictures, &paths)?;
+    check_pictures(&pictures, paths.iter().chain(&arguments.models).chain(&arguments.coco_labels))?;
     let models = load_models(&arguments.models)?;
     let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
-    let ids = arguments.coco_labels.as_ref().map(CocoIds::load).transpose()?;
-    ids.iter().for_each(|ids| warn_of_missing_ids(ids, &paths, &classes));
+    let ids = Ids::new(&paths, classes, arguments.coco_labels.as_ref().map(CocoIds::load).transpose()?)?;
     let mut detector = Detector::new(&adapter.open()?, models, options)?;
 
-    let (mut printer, mut first) = (Printer::start(std::io::stdout().lock(), arguments.format, classes, ids)?, 0);
-    for run in paths.chunk_by(|a, b| !data::is_video(a) && !data::is_video(b)) {
-        let pictures = pictures.get(first..).unwrap_or_default();
+    let (mut printer, mut first) = (Printer::start(std::io::stdout().lock(), arguments.format, ids)?, 0);
+    for videos in paths.par_iter().map(data::is_video).collect::<Vec<bool>>().chunk_by(|a, b| !a && !b) {
+        let (run, pictures) = (&paths[first..][..videos.len()], pictures.get(first..).unwrap_or_default());
         first += run.len();
-        if data::is_video(&run[0]) {
+        if videos[0] {
             match each_frame(&mut detector, &run[0], pictures.first(), &mut printer) {
                 Err(Failure::Library(error @ (Error::Io { .. } | Error::Content { .. }))) => {
                     output::error(error);
@@ -87,13 +98,6 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     if failed { Err(Failure::Reported) } else { Ok(()) }
 }
 
-fn warn_of_missing_ids(ids: &CocoIds, paths: &[PathBuf], classes: &[String]) {
-    let images = paths.iter().filter(|path| ids.image(path).is_none()).map(|path| path.display().to_string());
-    for name in classes.iter().filter(|class| ids.category(class).is_none()).cloned().chain(images) {
-        output::warning(format_args!("{name} is not in the COCO labels, and its detections are left out"));
-    }
-}
-
 /// What could be read of a damaged video is still printed and drawn.
 fn each_frame(
     detector: &mut Detector,
@@ -106,14 +110,15 @@ fn each_frame(
     for result in bar.wrap_iter(detector.detect_stream(frames.map(Ok))) {
         let (mut frame, detections) = result?;
         let mut line = ImageDetections::new(path, frame.pixels.dimensions(), detections);
-        (line.frame, line.time) = (Some(frame.number), Some(f64::from(frame.number) / f64::from(frame.rate)));
+        (line.frame, line.time) = (Some(frame.number), Some(frame.time));
         bar.suspend(|| printer.print(&line))?;
         if let Some(picture) = picture.filter(|_| writer.is_none()) {
-            writer = Some(VideoWriter::create(picture, frame.pixels.dimensions(), frame.rate)?);
+            let rate = if frame.rate > HIGHEST_RATE { DRAWN_RATE } else { frame.rate };
+            writer = Some(VideoWriter::create(picture, frame.pixels.dimensions(), rate)?);
         }
         if let Some(writer) = &mut writer {
             dpm3d::draw::draw_detections(&mut frame.pixels, &line.detections)?;
-            writer.write(&frame.pixels)?;
+            writer.write_at(&frame.pixels, frame.time)?;
         }
     }
     writer.map_or(Ok(()), VideoWriter::finish)?;

@@ -3,20 +3,20 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use dpm3d::data::{self, Dataset};
+use dpm3d::data::{self, Dataset, same_class};
 use dpm3d::detect::Threshold;
 use dpm3d::eval::{self, Evaluation};
 use dpm3d::{DetectOptions, Detection, Detector, Gpu, Model};
 
 use super::output::{self, Failure, Outcome};
-use super::{AdapterChoice, load_model, protect_inputs};
+use super::{AdapterChoice, DATA_HELP, UniqueNames, check_pictures, image_paths, load_dataset, load_model};
 
 /// Score a model, or saved detections, against labels
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dpm3d eval VOC2007 --model car --plots plots")]
 #[command(group = clap::ArgGroup::new("source").required(true))]
 pub struct Arguments {
-    /// A labels.csv, a COCO JSON file, or a folder with VOC, YOLO, KITTI or PASCAL3D+ labels
+    #[arg(help = DATA_HELP)]
     data: PathBuf,
     /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several classes
     #[arg(long = "model", short, value_name = "M", group = "source")]
@@ -27,7 +27,7 @@ pub struct Arguments {
     /// The class to score [default: each one that both sides have]
     #[arg(long, value_name = "NAME")]
     class: Option<String>,
-    /// The split, where the data has splits
+    /// The split, where the data has splits; "all" takes every image
     #[arg(long, value_name = "NAME", default_value = "test")]
     split: String,
     /// Detect with the cascade
@@ -42,13 +42,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
-    let dataset = Dataset::load(&arguments.data, &arguments.split)?;
+    let dataset = load_dataset(&arguments.data, &arguments.split)?;
     let (classes, detections, failed) = match &arguments.results {
         Some(path) => {
             let detections = read_saved(path, &dataset)?;
             let mut classes: Vec<String> = dataset.classes().into_iter().map(String::from).collect();
-            classes.retain(|class| detections.iter().flatten().any(|detection| detection.class == *class));
-            (arguments.class.map_or(classes, |class| vec![class]), detections, false)
+            classes.retain(|class| detections.iter().flatten().any(|detection| same_class(&detection.class, class)));
+            (arguments.class.clone().map_or(classes, |class| vec![class]), detections, false)
         }
         None => {
             let models = choose_models(&arguments.models, arguments.class)?;
@@ -65,20 +65,26 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
         ))
         .into());
     }
-    for class in classes {
-        let evaluation = eval::evaluate(&dataset, &class, &detections)?;
+    let mut plots = Vec::new();
+    for (class, stem) in classes.iter().zip(plot_stems(&classes)) {
+        let evaluation = eval::evaluate(&dataset, class, &detections)?;
         let out = &mut std::io::stdout().lock();
         if arguments.json { output::json_line(out, &evaluation) } else { print(out, &evaluation) }?;
         if let Some(folder) = &arguments.plots {
-            let stem = class.replace(|letter: char| !letter.is_alphanumeric(), "_");
-            for (name, plot) in dpm3d::draw::draw_plots(&evaluation)? {
-                let path = folder.join(format!("{stem}-{name}.png"));
-                protect_inputs([&path], dataset.images.iter().map(|image| &image.path))?;
-                data::write_image(path, &plot)?;
-            }
+            let drawn = dpm3d::draw::draw_plots(&evaluation)?.into_iter();
+            plots.extend(drawn.map(|(name, plot)| (folder.join(format!("{stem}-{name}.png")), plot)));
         }
     }
+    let inputs = image_paths(&dataset).chain(&arguments.models).chain(&arguments.results).chain([&arguments.data]);
+    check_pictures(plots.iter().map(|(path, _)| path), inputs)?;
+    plots.iter().try_for_each(|(path, plot)| data::write_image(path, plot))?;
     if failed { Err(Failure::Reported) } else { Ok(()) }
+}
+
+/// Classes such as `A+` and `a-` get plots of their own, on any file system.
+fn plot_stems(classes: &[String]) -> Vec<String> {
+    let (mut names, plain) = (UniqueNames::default(), |letter: char| !letter.is_alphanumeric());
+    classes.iter().map(|class| names.take(&class.replace(plain, "_"), "")).collect()
 }
 
 fn read_saved(path: &Path, dataset: &Dataset) -> dpm3d::Result<Vec<Vec<Detection>>> {
@@ -98,11 +104,11 @@ fn choose_models(names: &[PathBuf], class: Option<String>) -> Result<Vec<Model>,
     let mut models = names.iter().map(|name| load_model(name)).collect::<dpm3d::Result<Vec<_>>>()?;
     match (class, models.as_mut_slice()) {
         (Some(class), [only]) => only.class = class,
-        (Some(class), _) => models.retain(|model| model.class == class),
+        (Some(class), _) => models.retain(|model| same_class(&model.class, &class)),
         (None, _) => {}
     }
-    let classes: std::collections::HashSet<&str> = models.iter().map(|model| model.class.as_str()).collect();
-    if models.is_empty() || classes.len() < models.len() {
+    let is_repeated = |at: usize| models[..at].iter().any(|earlier| same_class(&earlier.class, &models[at].class));
+    if models.is_empty() || (0..models.len()).any(is_repeated) {
         return Err(Failure::Usage("give exactly one model for each class to score".into()));
     }
     Ok(models)
@@ -118,7 +124,7 @@ pub fn detect_all(
     let mut options = DetectOptions::with_threshold(Threshold::HighRecall);
     options.fast = fast;
     let mut detector = Detector::new(gpu, models, options)?;
-    let paths: Vec<PathBuf> = dataset.images.iter().map(|image| image.path.clone()).collect();
+    let paths: Vec<PathBuf> = image_paths(dataset).cloned().collect();
     let mut all = vec![Vec::new(); paths.len()];
     let failed =
         super::detect::each_image(&mut detector, &paths, |index, pixels, mut detections| -> dpm3d::Result<()> {
@@ -140,6 +146,16 @@ pub fn print(out: &mut impl Write, evaluation: &Evaluation) -> std::io::Result<(
     row("top-1 hit rate", evaluation.top1)?;
     for [overlap, recall] in evaluation.recall_at_90_precision.iter().step_by(4).take(2) {
         row(&format!("recall at 90% precision, IoU {overlap}"), *recall)?;
+    }
+    if let Some(coco) = &evaluation.coco {
+        for (overlaps, ap) in [("0.5 to 0.95", coco.ap), ("0.5", coco.ap50), ("0.75", coco.ap75)] {
+            row(&format!("AP (COCO, IoU {overlaps})"), ap)?;
+        }
+    }
+    if let Some(kitti) = &evaluation.kitti {
+        for (grade, ap) in [("easy", kitti.easy), ("moderate", kitti.moderate), ("hard", kitti.hard)] {
+            row(&format!("AP (KITTI {grade}, IoU {})", kitti.min_overlap), ap)?;
+        }
     }
     if let Some(scores) = &evaluation.viewpoint {
         row("MPPE (8 bins)", scores.mppe)?;

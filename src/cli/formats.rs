@@ -1,12 +1,12 @@
 //! The formats in which `dpm3d detect` prints.
 
 use std::io::{Result, Write};
-use std::path::Path;
 
-use dpm3d::data::{CocoIds, spreadsheet_text};
+use dpm3d::data::spreadsheet_text;
 use dpm3d::detect::{Detection, ImageDetections};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::ids::Ids;
 use super::output;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -23,24 +23,28 @@ pub enum Format {
     Voc,
 }
 
+impl Format {
+    pub fn has_ids(self) -> bool {
+        matches!(self, Self::Coco | Self::Voc)
+    }
+}
+
 pub struct Printer<W> {
     out: W,
     format: Format,
-    /// Those of the models.
-    classes: Vec<String>,
-    ids: Option<CocoIds>,
+    ids: Ids,
     printed: usize,
 }
 
 impl<W: Write> Printer<W> {
-    pub fn start(mut out: W, format: Format, classes: Vec<String>, ids: Option<CocoIds>) -> Result<Self> {
+    pub fn start(mut out: W, format: Format, ids: Ids) -> Result<Self> {
         match format {
             Format::Table => writeln!(out, "class         score      x1      y1      x2      y2 azimuth  image")?,
             Format::Csv => writeln!(out, "image,class,x1,y1,x2,y2,azimuth,elevation,score,frame,time")?,
             Format::Coco => write!(out, "[")?,
             Format::Jsonl | Format::Voc => {}
         }
-        Ok(Self { out, format, classes, ids, printed: 0 })
+        Ok(Self { out, format, ids, printed: 0 })
     }
 
     pub fn print(&mut self, line: &ImageDetections) -> Result<()> {
@@ -56,11 +60,11 @@ impl<W: Write> Printer<W> {
                 Format::Csv => self.row(line, Some(detection))?,
                 Format::Coco => self.result(line, detection)?,
                 Format::Voc => {
-                    let class = if self.classes.len() > 1 { format!(" {class}") } else { String::new() };
+                    let class = if self.ids.classes.len() > 1 { format!(" {class}") } else { String::new() };
                     writeln!(
                         self.out,
                         "{} {score} {:.2} {:.2} {x2:.2} {y2:.2}{class}",
-                        identifier(line),
+                        self.ids.name(line),
                         x1 + 1.0,
                         y1 + 1.0
                     )?;
@@ -92,15 +96,8 @@ impl<W: Write> Printer<W> {
 
     /// An image or class that the labels lack is left out, since pycocotools would refuse the whole list.
     fn result(&mut self, line: &ImageDetections, detection: &Detection) -> Result<()> {
-        let (name, class) = (identifier(line), &detection.class);
-        let ids = match &self.ids {
-            Some(ids) => ids.image(line.image.as_ref()).cloned().zip(ids.category(class).cloned()),
-            None => {
-                let category = self.classes.iter().position(|known| known == class).map(|index| Value::from(index + 1));
-                Some(name.parse::<u64>().map_or(Value::from(name), Value::from)).zip(category)
-            }
-        };
-        let Some((image_id, category_id)) = ids else { return Ok(()) };
+        let class = &detection.class;
+        let Some((image_id, category_id)) = self.ids.coco(line, class) else { return Ok(()) };
         let found = detection.bounding_box;
         let mut result = json!({
             "image_id": image_id, "category_id": category_id, "bbox": [found.x1, found.y1, found.width(), found.height()],
@@ -114,10 +111,4 @@ impl<W: Write> Printer<W> {
 
 fn title(line: &ImageDetections) -> String {
     line.frame.map_or(line.image.clone(), |frame| format!("{} frame {frame}", line.image))
-}
-
-/// The file's name without its extension, and with the frame's number.
-fn identifier(line: &ImageDetections) -> String {
-    let stem = Path::new(&line.image).file_stem().unwrap_or_default().to_string_lossy();
-    line.frame.map_or(stem.to_string(), |frame| format!("{stem}_{frame:06}"))
 }

@@ -3,22 +3,21 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use dpm3d::data::{self, Dataset, LabelledImage, Object};
-use rayon::prelude::*;
+use dpm3d::data::{self, Object};
 
 use super::output::{self, Failure, Outcome};
-use super::{picture_paths, protect_inputs};
+use super::{DATA_HELP, check_pictures, image_paths, load_dataset, picture_paths};
 
 /// Count and check a data set's labels, and draw them to see boxes and viewpoints before training
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dpm3d labels photos/labels.csv --class car --draw out")]
 pub struct Arguments {
-    /// A labels.csv, a COCO JSON file, or a folder with VOC, YOLO, KITTI or PASCAL3D+ labels
+    #[arg(help = DATA_HELP)]
     data: PathBuf,
     /// Only this class
     #[arg(long, value_name = "NAME")]
     class: Option<String>,
-    /// The split, where the data has splits
+    /// The split, where the data has splits; "all" takes every image
     #[arg(long, value_name = "NAME", default_value = "trainval")]
     split: String,
     /// Write each image that has objects into this folder; an arrow shows which way an object faces
@@ -27,26 +26,27 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let mut dataset = Dataset::load(&arguments.data, &arguments.split)?;
+    let mut dataset = load_dataset(&arguments.data, &arguments.split)?;
     if let Some(class) = &arguments.class {
         dataset.require_class(class)?;
-        dataset.images.iter_mut().for_each(|image| image.objects.retain(|object| object.class == *class));
+        dataset.images.iter_mut().for_each(|image| image.objects.retain(|object| object.is(class)));
     }
     let mut out = std::io::stdout().lock();
     writeln!(out, "{} images\n\nobjects  with azimuth  truncated  difficult  class", dataset.images.len())?;
     for class in dataset.classes() {
-        let objects = || dataset.images.iter().flat_map(|image| &image.objects).filter(|object| object.class == class);
+        let objects = || dataset.objects().filter(|object| object.is(class));
         let kinds: [fn(&&Object) -> bool; 4] = [|_| true, |o| o.azimuth.is_some(), |o| o.truncated, |o| o.difficult];
         let [all, angled, truncated, difficult] = kinds.map(|is_counted| objects().filter(is_counted).count());
         writeln!(out, "{all:>7}  {angled:>12}  {truncated:>9}  {difficult:>9}  {class}")?;
     }
 
-    let (sound, mut failed) = check(&dataset);
+    let mut failed = false;
+    let sound = dpm3d::train::check(&dataset, |event| failed |= output::skipped(&event));
     if let Some(folder) = &arguments.draw {
         let images: Vec<_> = sound.into_iter().filter(|image| !image.objects.is_empty()).collect();
         let paths: Vec<PathBuf> = images.iter().map(|image| image.path.clone()).collect();
         let pictures = picture_paths(folder, &paths, "labels");
-        protect_inputs(&pictures, dataset.images.iter().map(|image| &image.path))?;
+        check_pictures(&pictures, image_paths(&dataset))?;
         let bar = output::progress_bar(paths.len(), "{pos}/{len} images");
         for ((pixels, image), picture) in bar.wrap_iter(data::read_images(paths)).zip(images).zip(pictures) {
             match pixels {
@@ -62,18 +62,4 @@ pub fn run(arguments: Arguments) -> Outcome {
         }
     }
     if failed { Err(Failure::Reported) } else { Ok(()) }
-}
-
-/// Reports what training would skip. Gives the images that it would keep, and whether there are others.
-fn check(dataset: &Dataset) -> (Vec<&LabelledImage>, bool) {
-    let size =
-        |image: &LabelledImage| data::image_size(&image.path).and_then(|size| image.check_size(size).map(|()| size));
-    let (sizes, mut sound): (Vec<_>, _) = (dataset.images.par_iter().map(size).collect(), Vec::new());
-    for (image, size) in dataset.images.iter().zip(sizes) {
-        let Ok(size) = size.map_err(output::error) else { continue };
-        image.objects.iter().filter_map(|object| image.defect(object, size)).for_each(output::warning);
-        sound.push(image);
-    }
-    let failed = sound.len() < dataset.images.len();
-    (sound, failed)
 }

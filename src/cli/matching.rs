@@ -9,7 +9,7 @@ use dpm3d::matching::{Matcher, PairGeometry, Photo};
 use dpm3d::{DetectOptions, Detector};
 
 use super::output::{self, Failure, Outcome};
-use super::{AdapterChoice, load_model, protect_inputs};
+use super::{AdapterChoice, check_pictures, load_model};
 
 /// Find the geometry between two photos of one object, even from opposite sides
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
         .iter()
         .flat_map(|folder| pairs.iter().zip(1..).map(|(pair, number)| folder.join(picture_name(pair, number))));
     let pictures: Vec<PathBuf> = pictures.collect();
-    protect_inputs(&pictures, &paths)?;
+    check_pictures(&pictures, paths.iter().chain(&arguments.pairs).chain([&arguments.model]))?;
 
     let model = load_model(&arguments.model)?;
     let matcher = Matcher::new(&model)?;

@@ -6,6 +6,7 @@ mod detect;
 mod devices;
 mod eval;
 mod formats;
+mod ids;
 mod labels;
 mod matching;
 mod meshes;
@@ -15,16 +16,20 @@ mod show;
 mod synthesize;
 mod train;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use dpm3d::data::Dataset;
 use dpm3d::model::BUILT_IN_MODELS;
+use dpm3d::outputs::{self, Kind};
 use dpm3d::{Gpu, Model};
 
-use output::{Failure, Outcome};
+use output::Outcome;
+
+const DATA_HELP: &str = "A CSV file, a COCO JSON file, a YOLO data.yaml, or a folder with those or with VOC, LabelMe, KITTI or PASCAL3D+ labels";
 
 /// Finds objects in photos, with their viewpoints and parts.
 #[derive(Parser)]
@@ -120,24 +125,28 @@ fn load_models(names: &[PathBuf]) -> dpm3d::Result<Vec<Model>> {
     names.iter().map(|name| load_model(name)).collect()
 }
 
-/// Refuses an output that is one of the inputs.
-fn protect_inputs<'a>(
-    outputs: impl IntoIterator<Item = &'a PathBuf>,
+/// Loads labels, and tells what was left out of them.
+fn load_dataset(path: &Path, split: &str) -> dpm3d::Result<Dataset> {
+    Dataset::load(path, split).inspect(|dataset| dataset.warnings.iter().for_each(output::warning))
+}
+
+fn image_paths(dataset: &Dataset) -> impl Iterator<Item = &PathBuf> {
+    dataset.images.iter().map(|image| &image.path)
+}
+
+/// Applies the rule for outputs to pictures, and to the videos among them.
+fn check_pictures<'a>(
+    pictures: impl IntoIterator<Item = &'a PathBuf>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
-) -> Outcome {
-    let existing: HashSet<PathBuf> = outputs.into_iter().flat_map(|path| path.canonicalize()).collect();
-    if existing.is_empty() {
-        return Ok(());
-    }
-    match inputs.into_iter().find(|path| path.canonicalize().is_ok_and(|path| existing.contains(&path))) {
-        Some(input) => Err(Failure::Usage(format!("the output would overwrite the input {}", input.display()))),
-        None => Ok(()),
-    }
+) -> dpm3d::Result<()> {
+    let kind =
+        |path: &Path| if path.extension().is_some_and(|found| found == "mp4") { Kind::Video } else { Kind::Picture };
+    outputs::check(pictures.into_iter().map(|path| (path.as_path(), kind(path))), inputs)
 }
 
 /// `photo.jpg` is drawn as `photo.TAG.jpg`, so that a picture never replaces a photo. Repeated names are numbered.
 fn picture_paths(folder: &Path, inputs: &[PathBuf], tag: &str) -> Vec<PathBuf> {
-    let mut taken = HashSet::new();
+    let mut names = UniqueNames::default();
     let picture = |input: &PathBuf| {
         let stem = input.file_stem().unwrap_or_default().to_string_lossy();
         let is_png = input.extension().is_some_and(|found| found.eq_ignore_ascii_case("png"));
@@ -148,9 +157,24 @@ fn picture_paths(folder: &Path, inputs: &[PathBuf], tag: &str) -> Vec<PathBuf> {
         } else {
             "jpg"
         };
-        let numbers = [String::new()].into_iter().chain((2u64..).map(|number| format!("-{number}")));
-        let mut names = numbers.map(|number| format!("{stem}{number}.{tag}.{extension}"));
-        folder.join(names.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default())
+        folder.join(names.take(&stem, &format!(".{tag}.{extension}")))
     };
     inputs.iter().map(picture).collect()
+}
+
+/// The names that are taken, in lower case, each with the number that its last namesake got.
+#[derive(Default)]
+struct UniqueNames(HashMap<String, u64>);
+
+impl UniqueNames {
+    fn take(&mut self, stem: &str, ending: &str) -> String {
+        let plain = format!("{stem}{ending}");
+        let mut name = plain.clone();
+        while self.0.contains_key(&name.to_lowercase()) {
+            let number = self.0.entry(plain.to_lowercase()).and_modify(|number| *number += 1).or_default();
+            name = format!("{stem}-{number}{ending}");
+        }
+        self.0.insert(name.to_lowercase(), 1);
+        name
+    }
 }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
+use dpm3d::train::Event;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub type Outcome = Result<(), Failure>;
@@ -54,6 +55,16 @@ pub fn warning(message: impl Display) {
 
 pub fn error(message: impl Display) {
     say(format_args!("error: {message}"));
+}
+
+/// Tells of a label or an image that training leaves out. An image is a failure.
+pub fn skipped(event: &Event) -> bool {
+    match event {
+        Event::SkippedObject(reason) => warning(format_args!("{reason}; not learnt")),
+        Event::SkippedImage(reason) => error(format_args!("{reason}; skipped")),
+        _ => {}
+    }
+    matches!(event, Event::SkippedImage(_))
 }
 
 pub fn json_line(out: &mut impl Write, value: &impl serde::Serialize) -> std::io::Result<()> {

@@ -6,7 +6,7 @@ use dpm3d::render::{Renderer, Style, View};
 
 use super::meshes::Orientation;
 use super::output::{Failure, Outcome};
-use super::{AdapterChoice, protect_inputs};
+use super::{AdapterChoice, check_pictures};
 
 /// Draw a mesh, or a contact sheet that shows how meshes stand
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     view.distance = arguments.distance;
     view.validate()?;
     let (paths, meshes) = arguments.orientation.load(&arguments.meshes)?;
-    protect_inputs([&arguments.output], &paths)?;
+    check_pictures([&arguments.output], &paths)?;
     let picture = if arguments.sheet {
         let names = paths.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy().into_owned());
         dpm3d::draw::draw_contact_sheet(&adapter.open()?, &names.zip(meshes).collect::<Vec<_>>(), arguments.style)?

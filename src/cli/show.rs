@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::{Outcome, load_model, protect_inputs};
+use super::{Outcome, check_pictures, load_model};
 
 /// Describe a model, and draw its filters and deformation costs
 #[derive(clap::Args)]
@@ -17,13 +17,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    protect_inputs(&arguments.output, [&arguments.model])?;
+    check_pictures(&arguments.output, [&arguments.model])?;
     let model = load_model(&arguments.model)?;
     if let Some(path) = &arguments.output {
         dpm3d::data::write_image(path, &dpm3d::draw::draw_model(&model)?)?;
     }
     let mut out = std::io::stdout().lock();
     writeln!(out, "class: {}\nthreshold: {:.2}", model.class, model.threshold)?;
+    if let Some(period) = model.azimuth_period {
+        writeln!(out, "azimuth period: {period}")?;
+    }
     for (key, value) in &model.provenance {
         writeln!(out, "{key}: {value}")?;
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use dpm3d::data;
 
 use super::output::Outcome;
-use super::{AdapterChoice, load_model, protect_inputs};
+use super::{AdapterChoice, check_pictures, load_model};
 
 /// Show the object in a photo from another viewpoint
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { image, model, azimuth, elevation, output }: Arguments, adapter: &AdapterChoice) -> Outcome {
-    protect_inputs([&output], [&image, &model])?;
+    check_pictures([&output], [&image, &model])?;
     let (model, photo) = (load_model(&model)?, data::read_image(&image)?);
     let turned = dpm3d::synthesis::synthesize(&adapter.open()?, &model, &photo, azimuth, elevation)?;
     Ok(data::write_image(output, &turned)?)

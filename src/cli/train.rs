@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use dpm3d::data::{self, Dataset, LabelledImage};
+use dpm3d::data::{Dataset, LabelledImage};
+use dpm3d::outputs::{self, Kind};
 use dpm3d::train::{Event, Method, Settings};
 
 use super::clip::DenseArguments;
 use super::meshes::Orientation;
 use super::output::{self, Failure, Outcome};
-use super::{AdapterChoice, protect_inputs};
+use super::{AdapterChoice, DATA_HELP, image_paths, load_dataset};
 
 const PROGRESS_STEPS: usize = 1000;
 
@@ -19,8 +20,7 @@ const PROGRESS_STEPS: usize = 1000;
                         dpm3d train --cad bracket.stl --class bracket -o bracket.dpm\n  \
                         dpm3d train photos/ --class car --clip walk.mp4 --clip-box 125,158,426,306 -o car.dpm")]
 pub struct Arguments {
-    /// labels.csv files, COCO JSON files, or folders with VOC, YOLO, KITTI or PASCAL3D+ labels
-    #[arg(required_unless_present_any = ["cad", "clip"])]
+    #[arg(help = DATA_HELP, required_unless_present_any = ["cad", "clip"])]
     data: Vec<PathBuf>,
     /// The class to learn, as the labels name it
     #[arg(long, value_name = "NAME")]
@@ -28,7 +28,7 @@ pub struct Arguments {
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
-    /// The split of each data set that has splits
+    /// The split of each data set that has splits; "all" takes every image
     #[arg(long, value_name = "NAME", default_value = "trainval")]
     split: String,
     /// How to train [default: the best that the data allows]
@@ -72,15 +72,21 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let (settings, checkpoint) = (arguments.settings()?, arguments.checkpoint());
-    let (dataset, held_out, inputs) = arguments.datasets()?;
+    let (dataset, held_out, mut inputs) = arguments.datasets()?;
+    inputs.extend(arguments.dense.inputs());
+    let labels = arguments.dense.outputs();
+    let written = [(arguments.output.as_path(), Kind::Model), (&checkpoint, Kind::Checkpoint)];
+    outputs::check(written.into_iter().chain(labels.iter().map(|path| (path.as_path(), Kind::Labels))), inputs)?;
     let gpu = adapter.open()?;
     let (start, bar, mut failed) = (Instant::now(), output::progress_bar(PROGRESS_STEPS, "{percent}%"), false);
     let report = |event: Event| {
-        failed |= matches!(event, Event::SkippedImage(_));
+        if matches!(event, Event::SkippedObject(_) | Event::SkippedImage(_)) {
+            failed |= bar.suspend(|| output::skipped(&event));
+        }
         show(event, &bar, start);
     };
     let model = if settings.method == Some(Method::Dense) {
-        arguments.dense.train(&gpu, (&dataset, &settings), (&arguments.output, &inputs), report)?
+        arguments.dense.train(&gpu, &dataset, &settings, &arguments.output, report)?
     } else {
         let model = dpm3d::train::train(&gpu, &dataset, &settings, report)?;
         model.save(&arguments.output)?;
@@ -116,9 +122,6 @@ impl Arguments {
         if self.dense.is_used() && *settings.method.get_or_insert(Method::Dense) != Method::Dense {
             return Err(Failure::Usage("--clip and --update are for the method dense".into()));
         }
-        if self.output.is_dir() {
-            return Err(Failure::Usage(format!("{} is a folder; name a model file", self.output.display())));
-        }
         Ok(settings)
     }
 
@@ -126,40 +129,46 @@ impl Arguments {
     fn datasets(&self) -> Result<(Dataset, Option<Dataset>, Vec<PathBuf>), Failure> {
         let mut dataset = Dataset::default();
         for path in &self.data {
-            dataset.images.extend(Dataset::load(path, &self.split)?.images);
+            dataset.images.extend(load_dataset(path, &self.split)?.images);
         }
-        let held_out = self.holdout.map(|share| dataset.hold_out(&self.class, share, self.seed)).transpose()?;
-        for folder in &self.negatives {
-            let paths = data::images_in(folder)?;
-            if paths.is_empty() {
-                return Err(
-                    dpm3d::Error::UnusableData(format!("{}: the folder has no images", folder.display())).into()
-                );
-            }
-            dataset.images.extend(paths.into_iter().map(|path| LabelledImage::new(path, Vec::new())));
-        }
+        let negatives = self.negatives(&dataset)?;
+        let hold_out = |share: f64| {
+            dataset.images = dataset.without_copies();
+            dataset.hold_out(&self.class, share, self.seed)
+        };
+        let held_out = self.holdout.map(hold_out).transpose()?;
+        dataset.images.extend(negatives);
         let mesh_paths;
         (mesh_paths, dataset.meshes) = self.orientation.load(&self.cad)?;
-        let images = dataset.images.iter().chain(held_out.iter().flat_map(|held| &held.images));
-        let labels = self.data.iter().flat_map(|path| [path.clone(), path.join("labels.csv")]);
-        let inputs: Vec<PathBuf> = labels.chain(mesh_paths).chain(images.map(|image| image.path.clone())).collect();
-        protect_inputs([&self.output], &inputs)?;
-        // This also guards the label files within a folder.
-        if self.output.metadata().is_ok_and(|file| file.len() > 0) && dpm3d::Model::load(&self.output).is_err() {
-            return Err(Failure::Usage(format!(
-                "the output would overwrite {}, which is not a model",
-                self.output.display()
-            )));
-        }
+        let images = image_paths(&dataset).chain(held_out.iter().flat_map(image_paths));
+        let inputs = self.data.iter().chain(images).cloned().chain(mesh_paths).collect();
         Ok((dataset, held_out, inputs))
+    }
+
+    /// Without the photos of the data, in any of its splits, that may show the class.
+    fn negatives(&self, chosen: &Dataset) -> dpm3d::Result<Vec<LabelledImage>> {
+        let (mut labelled, mut negatives) = (chosen.clone(), Vec::new());
+        for path in self.data.iter().filter(|_| !self.negatives.is_empty()) {
+            let all = Dataset::load(path, Dataset::ALL_SPLITS).unwrap_or_default().images;
+            labelled.images.extend(all.into_iter().filter(|image| image.may_show(&self.class)));
+        }
+        for folder in &self.negatives {
+            let (images, left_out) = labelled.negatives_in(folder, &self.class)?;
+            if left_out > 0 {
+                output::note(format_args!(
+                    "{left_out} photos in {} have labels, and are no negatives",
+                    folder.display()
+                ));
+            }
+            negatives.extend(images);
+        }
+        Ok(negatives)
     }
 }
 
 fn show(event: Event, bar: &indicatif::ProgressBar, start: Instant) {
     match event {
         Event::Note(note) => bar.suspend(|| output::note(note)),
-        Event::SkippedObject(reason) => bar.suspend(|| output::warning(format_args!("{reason}; skipped"))),
-        Event::SkippedImage(reason) => bar.suspend(|| output::error(format_args!("{reason}; skipped"))),
         Event::Progress(share) => {
             // A resumed run starts part of the way.
             let is_first = bar.position() == 0;

@@ -26,6 +26,8 @@ pub struct Clip {
     pub first_box: BoundingBox,
     /// The first frame's azimuth. Without it, azimuths count from that frame, and no photo is mirrored.
     pub azimuth: Option<f32>,
+    /// What is wrong with a video of which only some frames could be read.
+    pub damage: Option<String>,
 }
 
 /// One frame of a clip.
@@ -45,7 +47,13 @@ impl Clip {
     pub fn load(path: impl AsRef<Path>, first_box: BoundingBox) -> Result<Self> {
         let path = path.as_ref();
         if !path.is_dir() {
-            return Self::from_frames(VideoReader::open(path)?.map(|frame| Ok(frame?.pixels)), first_box);
+            let mut damage = None;
+            let frames = VideoReader::open(path)?.map_while(|frame| frame.map_err(|error| damage = Some(error)).ok());
+            let clip = Self::from_frames(frames.map(|frame| Ok(frame.pixels)), first_box)?;
+            return match damage {
+                Some(error) if clip.frames.is_empty() => Err(error),
+                damage => Ok(Self { damage: damage.map(|error| error.to_string()), ..clip }),
+            };
         }
         let mut paths = images_in(path)?;
         alphanumeric_sort::sort_path_slice(&mut paths);
@@ -56,7 +64,8 @@ impl Clip {
 
     /// Like `load`, for frames in memory.
     pub fn from_frames(frames: impl IntoIterator<Item = Result<RgbImage>>, first_box: BoundingBox) -> Result<Self> {
-        let (mut clip, mut step) = (Self { frames: Vec::new(), full_size: [0; 2], first_box, azimuth: None }, 1);
+        let (mut clip, mut step) =
+            (Self { frames: Vec::new(), full_size: [0; 2], first_box, azimuth: None, damage: None }, 1);
         for (number, pixels) in frames.into_iter().enumerate() {
             let pixels = pixels?;
             let size @ [width, height]: [u32; 2] = pixels.dimensions().into();

@@ -1,11 +1,11 @@
 //! Labelled images, whatever files they came from.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Mesh, labels};
+use super::{Mesh, class_name, labels, same_class};
 use crate::geometry::{BoundingBox, azimuth_distance};
 use crate::{Error, Result};
 
@@ -19,6 +19,8 @@ pub struct Dataset {
     pub images: Vec<LabelledImage>,
     /// Shapes of the class that is trained. Evaluation ignores them.
     pub meshes: Vec<Mesh>,
+    /// What `load` found and left out, such as label files without an image.
+    pub warnings: Vec<String>,
 }
 
 /// One image and everything that is labelled in it.
@@ -31,6 +33,18 @@ pub struct LabelledImage {
     pub size: Option<[u32; 2]>,
     /// Objects of all classes.
     pub objects: Vec<Object>,
+    /// Objects without labels may be anywhere in it, so training takes no background from it.
+    pub partly_labelled: bool,
+    pub(crate) protocol: Protocol,
+}
+
+/// The benchmark whose rules pair detections with the labels. It follows from their format.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Protocol {
+    #[default]
+    Voc,
+    Coco,
+    Kitti,
 }
 
 /// One labelled object.
@@ -53,6 +67,10 @@ pub struct Object {
     pub difficult: bool,
     /// The box covers only a part of the object.
     pub truncated: bool,
+    /// The box is a region with any number of objects. A crowd is `difficult` too.
+    pub crowd: bool,
+    /// The first of KITTI's grades that admits its truncation and occlusion.
+    pub(crate) kitti_grade: usize,
     pub(crate) place: labels::Place,
 }
 
@@ -66,23 +84,24 @@ pub struct ViewRange {
 }
 
 impl Dataset {
+    /// The split that has all images.
+    pub const ALL_SPLITS: &str = "all";
+
     /// A data set without CAD models.
     pub fn new(images: Vec<LabelledImage>) -> Self {
-        Self { images, meshes: Vec::new() }
+        Self { images, ..Self::default() }
     }
 
-    /// Reads a `labels.csv`, a COCO JSON file, or a folder with VOC, YOLO, KITTI or PASCAL3D+ labels.
+    /// Reads a CSV file, a COCO JSON file, a YOLO `data.yaml`, or a folder with those or with VOC, LabelMe, KITTI or
+    /// PASCAL3D+ labels.
     /// Data without splits ignores `split`.
     pub fn load(path: impl AsRef<Path>, split: &str) -> Result<Self> {
         let path = path.as_ref();
-        let images = labels::read(path, split)?;
-        if images.is_empty() {
-            return Err(Error::content(
-                path,
-                "no labelled images were found; for COCO JSON, or CSV that is not called labels.csv, name the file",
-            ));
+        let dataset = labels::read(path, split)?;
+        if dataset.images.is_empty() {
+            return Err(Error::content(path, "no labelled images were found"));
         }
-        let azimuths = images.iter().flat_map(|image| &image.objects).filter_map(|object| object.azimuth);
+        let azimuths = dataset.objects().filter_map(|object| object.azimuth);
         let turns: Vec<f32> =
             azimuths.map(|azimuth| azimuth_distance(azimuth, 0.0)).filter(|&turn| turn > 0.0).collect();
         if turns.len() >= FEWEST_TO_TELL_RADIANS && turns.iter().all(|&turn| turn < 6.3) {
@@ -91,7 +110,12 @@ impl Dataset {
                 "every azimuth is within 6.3 of 0, as radians are; give them in degrees, or leave them out",
             ));
         }
-        Ok(Self::new(images))
+        Ok(dataset)
+    }
+
+    /// The objects of all images.
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.images.iter().flat_map(|image| &image.objects)
     }
 
     /// Takes about `share` of the images out, and as much of those with `class`. Images that show one named object
@@ -102,8 +126,7 @@ impl Dataset {
         }
         self.require_class(class)?;
         let unit = |image: &LabelledImage| {
-            let mut objects =
-                image.objects.iter().filter(|object| object.class == class && !object.difficult).peekable();
+            let mut objects = image.objects.iter().filter(|object| object.is(class) && !object.difficult).peekable();
             let has_class = objects.peek().is_some();
             (has_class, objects.find_map(|object| object.instance.clone()).ok_or_else(|| image.path.clone()))
         };
@@ -122,37 +145,38 @@ impl Dataset {
         Ok(Self::new(self.images.extract_if(.., |image| held.contains(&unit(image))).collect()))
     }
 
-    /// The class names, sorted.
+    /// The class names, sorted. A class in several spellings has its commonest.
     pub fn classes(&self) -> Vec<&str> {
-        let names = self.images.iter().flat_map(|image| &image.objects).map(|object| object.class.as_str());
-        names.collect::<BTreeSet<_>>().into_iter().collect()
+        let (mut counts, mut commonest) = (BTreeMap::<&str, usize>::new(), BTreeMap::new());
+        self.objects().for_each(|object| *counts.entry(&object.class).or_default() += 1);
+        for (name, count) in counts {
+            let best = commonest.entry(class_name::key(name)).or_insert((count, name));
+            *best = (count, name).max(*best);
+        }
+        commonest.into_values().map(|(_, name)| name).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Fails, naming the classes that there are, unless the data has objects of `class`, spelt in one way.
+    /// Fails, naming the classes that there are, unless the data has objects of `class`. It also fails where another
+    /// class differs only in spaces or dashes, since a misspelt object would be learnt, or scored, as background.
     pub fn require_class(&self, class: &str) -> Result<()> {
-        // An object under a second spelling would be learnt, or scored, as background.
-        let letters = |name: &str| {
-            name.nfkc().collect::<String>().to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
-        };
         let classes = self.classes();
-        let other = classes.iter().find(|name| **name != class && letters(name) == letters(class));
-        if let Some(other) = other.filter(|_| classes.contains(&class) && !letters(class).is_empty()) {
-            return Err(Error::UnusableData(format!(
-                "the labels have both {class:?} and {other:?}; spell the class one way"
-            )));
-        }
-        match classes {
-            classes if classes.contains(&class) => Ok(()),
-            classes if classes.is_empty() => Err(Error::UnusableData("the data has no labelled objects".into())),
-            classes => Err(Error::UnusableData(format!("the data has no \"{class}\"; it has: {}", classes.join(", ")))),
-        }
+        let problem = if classes.is_empty() {
+            "the data has no labelled objects".into()
+        } else if !classes.iter().any(|name| same_class(name, class)) {
+            format!("the data has no \"{class}\"; it has: {}", classes.join(", "))
+        } else if let Some(other) = classes.iter().find(|name| class_name::may_be_misspelt(name, class)) {
+            format!("the labels have both {class:?} and {other:?}; spell the class one way")
+        } else {
+            return Ok(());
+        };
+        Err(Error::UnusableData(problem))
     }
 }
 
 impl LabelledImage {
     /// An image whose labels give no size.
     pub fn new(path: impl Into<PathBuf>, objects: Vec<Object>) -> Self {
-        Self { path: path.into(), size: None, objects }
+        Self { path: path.into(), objects, ..Self::default() }
     }
 
     /// Fails if the labels were drawn on another size than the upright image has, as after an EXIF rotation.
@@ -161,6 +185,24 @@ impl LabelledImage {
         let reason =
             format!("its labels are for {width}x{height} pixels, but upright it has {actual_width}x{actual_height}");
         Err(Error::content(&self.path, reason))
+    }
+
+    /// Whether its labels leave room for an object of `class`.
+    pub fn may_show(&self, class: &str) -> bool {
+        self.partly_labelled || self.objects.iter().any(|object| object.is(class))
+    }
+
+    /// The objects of `class`, and as difficult ones those of a class that the labels' benchmark takes for too like it.
+    pub(crate) fn objects_for(&self, class: &str) -> Vec<Object> {
+        let neighbour = labels::kitti_neighbour(class).filter(|_| self.protocol == Protocol::Kitti);
+        let wanted = |object: &Object| match neighbour {
+            _ if object.is(class) => Some(object.clone()),
+            Some(neighbour) if object.is(neighbour) && !object.crowd => {
+                Some(Object { class: class.into(), difficult: true, kitti_grade: usize::MAX, ..object.clone() })
+            }
+            _ => None,
+        };
+        self.objects.iter().filter_map(wanted).collect()
     }
 
     /// Why training skips one of the objects in an image of this size, with the label's file and line.
@@ -175,7 +217,7 @@ impl LabelledImage {
         } else {
             return None;
         };
-        Some(format!("{}{}: the box {:?} {problem}", object.place, self.path.display(), <[f32; 4]>::from(whole)))
+        Some(object.complaint(&self.path, &problem))
     }
 }
 
@@ -185,5 +227,15 @@ impl Object {
         let bounding_box = BoundingBox::new(x1.min(x2), y1.min(y2), x1.max(x2), y1.max(y2));
         // macOS spells accents with two characters, and other systems with one.
         Self { class: class.trim().nfc().collect(), bounding_box, ..Self::default() }
+    }
+
+    /// Names it, with its label's file and line.
+    pub(crate) fn complaint(&self, image: &Path, problem: &str) -> String {
+        format!("{}{}: the box {:?} {problem}", self.place, image.display(), <[f32; 4]>::from(self.bounding_box))
+    }
+
+    /// Whether it is of `class`, by `same_class`.
+    pub fn is(&self, class: &str) -> bool {
+        same_class(&self.class, class)
     }
 }

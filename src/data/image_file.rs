@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgb, RgbImage};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgb, RgbImage, RgbaImage};
 
 use crate::{Error, Result, files};
 
@@ -11,8 +11,10 @@ use crate::{Error, Result, files};
 pub const MAX_IMAGE_PIXELS: u64 = 200_000_000;
 /// The most pixels on an image's side.
 pub const MAX_IMAGE_SIDE: u32 = 65_535;
-const MAX_FILE_BYTES: u64 = 2 << 30;
+pub(super) const MAX_FILE_BYTES: u64 = 2 << 30;
 const JPEG_QUALITY: u8 = 92;
+/// The most that there can be: each block of 8x8 takes a bit or more.
+const JPEG_PIXELS_A_BYTE: u64 = 512;
 
 pub(crate) fn check_image_size(width: u32, height: u32) -> Result<()> {
     Error::check_limit("pixels on an image's side", width.max(height).into(), MAX_IMAGE_SIDE.into())?;
@@ -33,7 +35,8 @@ pub fn image_size(path: impl AsRef<Path>) -> Result<[u32; 2]> {
         probe.apply_orientation(decoder.orientation()?);
         Ok(if probe.width() == 1 { [width, height] } else { [height, width] })
     };
-    read().map_err(|reason| Error::content(path.as_ref(), reason))
+    // The whole reader knows the causes.
+    read().or_else(|_| Ok(read_image(&path)?.dimensions().into()))
 }
 
 /// Writes an image atomically, in the format that the extension names.
@@ -58,25 +61,56 @@ fn decode(bytes: &[u8]) -> Result<RgbImage, Box<dyn std::error::Error>> {
             return Err("HEIC and AVIF are not read; convert it, as with `heif-convert IN OUT.jpg`".into());
         }
         None => return Err("not a JPEG, PNG, WebP, TIFF, BMP, GIF or PNM image".into()),
+        Some(ImageFormat::Tiff) => check_tiff(bytes)?,
         Some(_) => {}
     }
-    let mut limits = image::Limits::default();
-    limits.max_alloc = Some(16 * MAX_IMAGE_PIXELS);
-    reader.limits(limits);
-    let mut decoder = reader.into_decoder()?;
+    reader.limits(decoding_limits());
+    let (is_jpeg, mut decoder) = (reader.format() == Some(ImageFormat::Jpeg), reader.into_decoder()?);
     let (width, height) = decoder.dimensions();
     check_image_size(width, height)?;
+    // The decoder would make up all the pixels that a damaged header claims, which takes seconds and gigabytes.
+    if is_jpeg && u64::from(width) * u64::from(height) > JPEG_PIXELS_A_BYTE * bytes.len() as u64 {
+        return Err(format!("the JPEG file is damaged: it is too short for its {width}x{height} pixels").into());
+    }
     let orientation = decoder.orientation()?;
     let mut image = DynamicImage::from_decoder(decoder)?;
     image.apply_orientation(orientation);
-    if !image.has_alpha() {
-        return Ok(image.into_rgb8());
-    }
-    let image = image.into_rgba8();
-    Ok(RgbImage::from_fn(image.width(), image.height(), |x, y| {
+    Ok(if image.has_alpha() { on_white(&image.into_rgba8()) } else { image.into_rgb8() })
+}
+
+pub(super) fn decoding_limits() -> image::Limits {
+    let mut limits = image::Limits::default();
+    limits.max_alloc = Some(16 * MAX_IMAGE_PIXELS);
+    limits
+}
+
+/// Refuses what the decoder cannot read, or would read only the first page of. Smaller pages are previews.
+fn check_tiff(bytes: &[u8]) -> Result<(), Box<dyn std::error::Error>> {
+    use tiff::ColorType::{CMYK, Gray, RGB, RGBA};
+    use tiff::tags::{PhotometricInterpretation, Tag};
+    let mut file = tiff::decoder::Decoder::new(Cursor::new(bytes))?;
+    let (size, has_palette) = (file.dimensions()?, PhotometricInterpretation::RGBPalette.to_u16());
+    let kind = match file.colortype() {
+        _ if file.find_tag_unsigned(Tag::PhotometricInterpretation)? == Some(has_palette) => "a palette",
+        Ok(tiff::ColorType::Multiband { num_samples: 2, .. }) => "grey and alpha channels",
+        Ok(Gray(1 | 8 | 16) | RGB(8 | 16 | 32) | RGBA(8 | 16 | 32) | CMYK(8 | 16)) => {
+            let is_stack = file.more_images() && file.next_image().is_ok() && file.dimensions()? == size;
+            if !is_stack {
+                return Ok(());
+            }
+            "several pages"
+        }
+        _ => "such channels or bit depths",
+    };
+    Err(format!("a TIFF file with {kind} is not read; convert it, as with ImageMagick's `convert IN.tif OUT.png`")
+        .into())
+}
+
+pub(super) fn on_white(image: &RgbaImage) -> RgbImage {
+    RgbImage::from_fn(image.width(), image.height(), |x, y| {
         let [colour @ .., alpha] = image[(x, y)].0.map(u32::from);
         Rgb(colour.map(|value| (255 - ((255 - value) * alpha + 127) / 255) as u8))
-    }))
+    })
 }
 
 /// The decoder silently fills a cut-off JPEG with grey. Headers are skipped, since a thumbnail has its own end marker.

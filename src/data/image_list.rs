@@ -26,6 +26,10 @@ pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 }
 
 pub(super) fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
+    files_where(folder, |path| has_extension(path, extensions))
+}
+
+pub(super) fn files_where(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let mut paths = Vec::new();
     for entry in
@@ -41,7 +45,7 @@ pub(super) fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf
                 path => return Err(Error::Io { path, source: error.into() }),
             },
         };
-        if has_extension(&path, extensions) {
+        if is_wanted(&path) {
             paths.push(path);
         }
     }

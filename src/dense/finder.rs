@@ -6,12 +6,12 @@ use glam::{IVec2, Vec2};
 use image::RgbImage;
 use rayon::prelude::*;
 
+use super::CellGrid;
 use super::generative::{Observation, Parts};
 use super::reader::Quantiser;
 use super::verifier::Verifier;
 use super::viewpoints::Matcher;
 use super::voting::{self, Voting};
-use super::{CellGrid, INTERVAL};
 use crate::Result;
 use crate::engine::Engine;
 use crate::features::{CELL_BYTES, Cell, Input, Request, Sheet, SheetLayout};
@@ -90,10 +90,12 @@ pub(crate) struct Finder {
     parts: Parts,
     voting: Voting,
     quantiser: Quantiser,
+    /// Pyramid levels in an octave.
+    interval: u32,
 }
 
 impl Finder {
-    pub fn new(recorder: &mut Recorder, model: &DenseModel, shape: &Shape) -> Result<Self> {
+    pub fn new(recorder: &mut Recorder, model: &DenseModel, shape: &Shape, interval: u32) -> Result<Self> {
         let parts = Parts::of(model);
         Ok(Self {
             verifier: Verifier::of(model),
@@ -101,6 +103,7 @@ impl Finder {
             voting: Voting::new(recorder, model, shape, &parts)?,
             quantiser: Quantiser::new(recorder, &model.tables.codebook)?,
             parts,
+            interval,
         })
     }
 
@@ -115,7 +118,7 @@ impl Finder {
         let reach = self.voting.sizes.iter().fold(0.0, |most, size| size.max_element().max(most)) as i32 + 8;
         let cell_bytes = self.voting.cell_bytes().max(CELL_BYTES);
         let request =
-            Request { reach: [IVec2::splat(reach); 2], cell_bytes, ..Request::features_only(INTERVAL, levels) };
+            Request { reach: [IVec2::splat(reach); 2], cell_bytes, ..Request::features_only(self.interval, levels) };
         let batch: Vec<Input> = images.iter().map(|image| Input::photo(image, &request)).collect();
         let passes = |recorder: &mut Recorder, sheet: &Sheet| {
             let (votes, words) = (self.voting.run(recorder, sheet)?, self.quantiser.run(recorder, sheet)?);
@@ -152,7 +155,7 @@ impl Finder {
                 let mut evidence = Evidence { grids: Vec::new(), peaks: Vec::new(), frame };
                 for (index, scan) in scans.iter().enumerate() {
                     let region = &layout.regions[scan.roots];
-                    let (level, own) = ((region.level.index, INTERVAL), region.cells());
+                    let (level, own) = ((region.level.index, self.interval), region.cells());
                     evidence.grids.push(CellGrid::new(
                         level,
                         region.area,

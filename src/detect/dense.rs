@@ -36,7 +36,13 @@ impl DenseDetector {
             sum.truncate() / sum.w.max(1.0)
         };
         let positions = (0..dense.parts).map(middle).collect();
-        Ok(Self { finder: Finder::new(recorder, &dense, &shape)?, model, dense: *dense, shape, positions })
+        Ok(Self {
+            finder: Finder::new(recorder, &dense, &shape, model.interval)?,
+            model,
+            dense: *dense,
+            shape,
+            positions,
+        })
     }
 
     /// For each image, best first.
@@ -54,7 +60,10 @@ impl DenseDetector {
             let (mut found, frame) = (found.concat(), BoundingBox::of_image(image.dimensions().into()));
             found.sort_by(|a, b| b.score.total_cmp(&a.score));
             let kept = suppress(&self.model, found.into_iter().map(|found| (found.clone(), found.bounding_box)), frame);
-            kept.into_iter().map(|(detection, bounding_box)| Detection { bounding_box, ..detection }).collect()
+            kept.into_iter()
+                .filter(|(_, kept)| options.wants(kept))
+                .map(|(detection, bounding_box)| Detection { bounding_box, ..detection })
+                .collect()
         };
         Ok(images.iter().zip(found).map(survivors).collect())
     }
@@ -62,9 +71,9 @@ impl DenseDetector {
     fn verified(&self, evidence: &Evidence, options: &DetectOptions) -> Vec<Detection> {
         let (Self { model, dense, shape, finder, positions }, mut found) = (self, Vec::new());
         for Candidate { grid, bounding_box, vote, score, .. } in evidence.verify(&finder.verifier) {
-            let (grid, size) = (&evidence.grids[grid], bounding_box.longer_side());
+            let grid = &evidence.grids[grid];
             let score = score + VOTE_WEIGHT * (vote - 0.5) + model.size_bias * (model.size_share(grid.level) - 0.5);
-            if !(score > options.threshold_for(model) && options.admits(size, size)) {
+            if score <= options.threshold_for(model) || score.is_nan() {
                 continue;
             }
             let (viewpoint, centres) = finder.describe(dense, shape, grid, &bounding_box);

@@ -12,7 +12,12 @@ pub(super) fn describe(model: &Model, subject: &Subject, second_look: Option<&Ve
     let (azimuth, elevation) = viewpoint::estimate(model, hit, &support);
     let azimuth = azimuth.map(|azimuth| second_look.map_or(azimuth, |verdict| verdict.refine(azimuth)));
     let (class, component, parts) = (model.class.clone(), hit.component, parts::locate(model, hit, &support));
-    let mut detection = Detection { class, score, bounding_box, component, azimuth, elevation, parts, box3d: None };
+    let azimuth_period = model.azimuth_period.filter(|_| azimuth.is_some());
+    let mut detection =
+        Detection { class, score, bounding_box, component, azimuth, azimuth_period, elevation, parts, box3d: None };
     pose::refine(&mut detection, model, image.dimensions().into());
+    if azimuth_period == Some(0.0) {
+        detection.azimuth = Some(0.0);
+    }
     detection
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::BoundingBox;
+use crate::geometry::{BoundingBox, Period};
 
 /// One object.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub struct Detection {
     pub component: usize,
     /// In degrees, where the model has viewpoints.
     pub azimuth: Option<f32>,
+    /// For a symmetric object: its azimuth is known only up to multiples of this. It is 0 for a round one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub azimuth_period: Option<f32>,
     /// In degrees, where the model has elevations.
     pub elevation: Option<f32>,
     /// Where its parts are.
@@ -72,6 +75,11 @@ impl Detection {
     /// A detection without a viewpoint or parts.
     pub fn new(class: &str, score: f32, bounding_box: BoundingBox) -> Self {
         Self { class: class.into(), score, bounding_box, ..Self::default() }
+    }
+
+    /// Of the azimuths that the object's symmetry cannot tell from its own, the one nearest to `other`.
+    pub fn azimuth_near(&self, other: f32) -> Option<f32> {
+        Some(Period::new(self.azimuth_period).nearest(self.azimuth?, other))
     }
 }
 

@@ -141,7 +141,11 @@ impl Member {
         let model = &self.loaded.model;
         let subjects = images.par_iter().zip(hits).map(|(&image, hits)| {
             let objects = suppression::objects(model, hits, options.threshold_for(model), image.dimensions().into());
-            objects.into_iter().map(|found| Subject { image, hits, found }).collect::<Vec<_>>()
+            objects
+                .into_iter()
+                .filter(|found| options.wants(&found.bounding_box))
+                .map(|found| Subject { image, hits, found })
+                .collect::<Vec<_>>()
         });
         let by_image: Vec<Vec<Subject>> = subjects.collect();
         let subjects: Vec<&Subject> = by_image.iter().flatten().collect();

@@ -3,11 +3,14 @@
 use std::ops::Range;
 
 use crate::features::Pyramid;
+use crate::geometry::BoundingBox;
 use crate::model::Model;
 use crate::{Error, Result};
 
 /// Past the coarsest level of any image.
 const END_OCTAVE: i32 = 16;
+/// The windows on an object may be larger or smaller than its box by this factor.
+const WINDOW_SLACK: f32 = 1.25;
 
 /// The score that a detection must exceed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,9 +31,9 @@ pub enum Threshold {
 pub struct DetectOptions {
     /// The score that a detection must exceed.
     pub threshold: Threshold,
-    /// Skips windows whose longer side has fewer pixels. This saves a lot of time.
+    /// Skips objects whose box has, on its longer side, fewer pixels. This saves a lot of time.
     pub min_size: Option<f32>,
-    /// Skips windows whose longer side has more pixels.
+    /// Skips objects whose box has, on its longer side, more pixels.
     pub max_size: Option<f32>,
     /// Prunes windows with a cascade. It misses a few objects; the windows that it scores have their exact scores.
     pub fast: bool,
@@ -66,14 +69,19 @@ impl DetectOptions {
 
     /// The bounds on a window's longer side.
     pub(super) fn sizes(&self) -> [f32; 2] {
-        [self.min_size.unwrap_or(0.0), self.max_size.unwrap_or(f32::INFINITY)]
+        [self.min_size.unwrap_or(0.0) / WINDOW_SLACK, self.max_size.unwrap_or(f32::INFINITY) * WINDOW_SLACK]
+    }
+
+    /// Whether a detection's box has a wanted size.
+    pub(super) fn wants(&self, object: &BoundingBox) -> bool {
+        self.admits(object.longer_side(), object.longer_side())
     }
 
     /// Whether a component's window on a level has a wanted size.
     fn allows(&self, model: &Model, component: usize, level: i32) -> bool {
         let cells = model.size_of(model.components[component].root).max_element();
         let size = cells as f32 * Pyramid::cell_pixels(level, model.interval);
-        self.admits(size, size)
+        self.admits(size / WINDOW_SLACK, size * WINDOW_SLACK)
     }
 
     /// Whether some size from `smallest` to `largest` is wanted.

@@ -3,13 +3,13 @@
 use glam::{UVec2, Vec2, Vec3};
 
 use super::Detection;
-use crate::geometry::{Sighting, fit_pose, view_angles};
+use crate::geometry::{Period, Sighting, fit_pose, view_angles};
 use crate::model::Model;
 
 /// How firmly a fitted camera keeps to the estimated azimuth: a standard deviation in degrees. The parts tell the
-/// azimuth better than the components do, but worse than a second look.
+/// azimuth better than the components do, but worse than a second look, or than a symmetric object's narrow views.
 pub(crate) fn azimuth_spread(model: &Model) -> f32 {
-    if model.view_classifier.is_some() { 1.0 } else { 6.0 }
+    if model.view_classifier.is_some() { 1.0 } else { 6.0 * Period::new(model.azimuth_period).span() / 360.0 }
 }
 
 impl Detection {

@@ -2,7 +2,7 @@
 
 use super::pooling::{SAME_OBJECT, SCORE_RANGE, support_floor};
 use crate::dpm::Hit;
-use crate::geometry::{azimuth_distance, mean_azimuth};
+use crate::geometry::Period;
 use crate::model::Model;
 
 /// Views further apart are rival answers, and not neighbours to interpolate between.
@@ -13,7 +13,7 @@ pub(super) fn support<'a>(model: &Model, best: &Hit, hits: &'a [Hit]) -> Vec<(&'
     let Some(own) = model.components[best.component].azimuth else { return Vec::new() };
     let window = best.window(model);
     let from = |score: f32| hits.partition_point(|hit| hit.score > score);
-    let is_near = |azimuth: f32| azimuth_distance(azimuth, own) <= NEIGHBOUR_DEGREES;
+    let is_near = |azimuth: f32| Period::new(model.azimuth_period).distance(azimuth, own) <= NEIGHBOUR_DEGREES;
     let neighbours: Vec<bool> =
         model.components.iter().map(|component| component.azimuth.is_some_and(is_near)).collect();
     let agrees = |hit: &&Hit| {
@@ -25,17 +25,21 @@ pub(super) fn support<'a>(model: &Model, best: &Hit, hits: &'a [Hit]) -> Vec<(&'
 
 /// The azimuth and elevation of `best`: the mean over the views in its support, each by its best hit.
 pub(super) fn estimate(model: &Model, best: &Hit, support: &[(&Hit, f32)]) -> (Option<f32>, Option<f32>) {
+    let (own, period) = (&model.components[best.component], Period::new(model.azimuth_period));
     let mut views: Vec<(Option<f32>, Option<f32>, f32)> = Vec::new();
     for &(hit, weight) in support {
         let component = &model.components[hit.component];
         // A view from straight ahead has a mirrored twin, and must not count twice.
-        if views.iter().all(|view| (view.0, view.1) != (component.azimuth, component.elevation)) {
+        let is_same =
+            |azimuth: Option<f32>| azimuth.zip(component.azimuth).is_none_or(|(a, b)| period.distance(a, b) < 1e-2);
+        if !views.iter().any(|view| is_same(view.0) && view.1 == component.elevation) {
             views.push((component.azimuth, component.elevation, weight));
         }
     }
-    let azimuth = mean_azimuth(views.iter().filter_map(|&(azimuth, _, weight)| Some((azimuth?, weight))));
+    let azimuth = period.mean(views.iter().filter_map(|&(azimuth, _, weight)| Some((azimuth?, weight))));
     let elevations = views.iter().filter_map(|&(_, elevation, weight)| Some((elevation? * weight, weight)));
     let (sum, total) = elevations.fold((0.0, 0.0), |(sum, total), (value, weight)| (sum + value, total + weight));
-    let own = &model.components[best.component];
+    // The parts are those of its own component, so the azimuth stays on that side of a symmetric object.
+    let azimuth = azimuth.zip(own.azimuth).map(|(mean, own)| period.nearest(mean, own));
     (azimuth.or(own.azimuth), (total > 0.0).then(|| sum / total).or(own.elevation))
 }

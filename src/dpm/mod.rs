@@ -17,7 +17,7 @@ mod spectrum;
 pub(crate) use hit::Hit;
 pub(crate) use hit_list::{Appetite, Listed};
 pub(crate) use loaded::{LoadedModel, request_for_any};
-pub(crate) use query::{Adjustment, Query};
+pub(crate) use query::{Adjustment, Avoided, Query};
 pub(crate) use search::{Target, search};
 
 use crate::features::Tiling;

@@ -44,8 +44,22 @@ pub(crate) struct Adjustment {
     pub min_overlap: f32,
     /// Added for each unit of IoU with `object`.
     pub overlap_weight: f32,
-    /// Boxes, each with the largest IoU that a window may have with it.
-    pub avoided: Vec<(BoundingBox, f32)>,
+    pub avoided: Vec<Avoided>,
+}
+
+/// A box that windows keep away from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Avoided {
+    pub bounding_box: BoundingBox,
+    pub max_iou: f32,
+    /// The most of a window that may lie in the box.
+    pub max_share: f32,
+}
+
+impl Avoided {
+    pub fn admits(&self, window: &BoundingBox) -> bool {
+        window.iou(&self.bounding_box) <= self.max_iou && window.share_in(&self.bounding_box) <= self.max_share
+    }
 }
 
 shader_struct! {
@@ -115,7 +129,11 @@ impl Query {
         let first_offset = numbers.len() as i32;
         numbers.extend(adjustment.offsets.iter().map(|offset| offset.max(2.0 * LOWEST_THRESHOLD)));
         let first_avoided = numbers.len() as i32;
-        numbers.extend(adjustment.avoided.iter().flat_map(|(b, most)| [b.x1, b.y1, b.x2, b.y2, *most]));
+        numbers.extend(
+            adjustment.avoided.iter().flat_map(|&Avoided { bounding_box: b, max_iou, max_share }| {
+                [b.x1, b.y1, b.x2, b.y2, max_iou, max_share]
+            }),
+        );
         QueryEntry {
             frame: adjustment.frame.into(),
             object: adjustment.object.into(),

@@ -31,17 +31,18 @@ pub(super) fn sort(dataset: &Dataset, class: &str, best: &[Verdict]) -> Mistakes
     let mut mistakes = Mistakes::default();
     for Verdict { image, detection, found } in best {
         if let Some(object) = found {
-            let both = object.azimuth.or(object.view_range.map(|range| range.centre)).zip(detection.azimuth);
+            let truth = object.azimuth.or(object.view_range.map(|range| range.centre));
+            let both = truth.and_then(|truth| Some((truth, detection.azimuth_near(truth)?)));
             mistakes.opposite_views +=
                 usize::from(both.is_some_and(|(a, b)| azimuth_distance(a, b) > OPPOSITE_DEGREES));
             continue;
         }
-        let overlaps =
-            dataset.images[*image].objects.iter().map(|o| (o.bounding_box.iou(&detection.bounding_box), &o.class));
+        let single = dataset.images[*image].objects.iter().filter(|object| !object.crowd);
+        let overlaps = single.map(|object| (object.bounding_box.iou(&detection.bounding_box), object));
         let touched = overlaps.filter(|(overlap, _)| *overlap >= TOUCHING);
-        match touched.max_by(|a, b| (a.1 == class).cmp(&(b.1 == class)).then(a.0.total_cmp(&b.0))) {
-            Some((_, name)) if name == class => mistakes.localisation += 1,
-            Some((_, name)) => *mistakes.other_classes.entry(name.clone()).or_default() += 1,
+        match touched.max_by(|a, b| a.1.is(class).cmp(&b.1.is(class)).then(a.0.total_cmp(&b.0))) {
+            Some((_, object)) if object.is(class) => mistakes.localisation += 1,
+            Some((_, object)) => *mistakes.other_classes.entry(object.class.clone()).or_default() += 1,
             None => mistakes.background += 1,
         }
     }

@@ -1,5 +1,7 @@
-//! Scores detections against labels: PASCAL VOC's average precision, and measures of the viewpoint.
+//! Scores detections against labels: the average precisions of PASCAL VOC, COCO and KITTI, and measures of the viewpoint.
 
+mod coco;
+mod kitti;
 mod matching;
 mod mistakes;
 mod precision;
@@ -8,18 +10,20 @@ mod viewpoint;
 
 use serde::Serialize;
 
+pub use coco::CocoScores;
+pub use kitti::KittiScores;
 pub use mistakes::Mistakes;
 pub use results::read_results;
 pub use viewpoint::{VIEW_BINS, ViewpointScores};
 
-use crate::data::Dataset;
+use crate::data::{Dataset, Protocol};
 use crate::detect::Detection;
 use crate::{Error, Result};
 use matching::Truth;
 use precision::Curve;
 
 /// The IoU from which a detection finds an object.
-const MIN_OVERLAP: f32 = 0.5;
+const MIN_OVERLAP: f64 = 0.5;
 const HIGH_PRECISION: f64 = 0.9;
 
 /// How well one class was found. Shares are in percent.
@@ -40,6 +44,12 @@ pub struct Evaluation {
     pub top1: f64,
     /// `[IoU, recall]`: the recall at 90% precision when a hit needs that IoU.
     pub recall_at_90_precision: Vec<[f64; 2]>,
+    /// Present for COCO labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coco: Option<CocoScores>,
+    /// Present for KITTI labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kitti: Option<KittiScores>,
     /// What went wrong among the best detections.
     pub mistakes: Mistakes,
     /// Present where both labels and detections have azimuths.
@@ -62,13 +72,15 @@ pub fn evaluate(dataset: &Dataset, class: &str, detections: &[Vec<Detection>]) -
     let truth = Truth::new(dataset, class, detections);
     let objects = truth.count(|_| true);
     if objects == 0 {
-        return Err(Error::UnusableData(format!("every \"{class}\" in the data is marked difficult")));
+        return Err(Error::UnusableData(format!(
+            "every \"{class}\" in the data is difficult, a crowd or below KITTI's 25 pixels"
+        )));
     }
     let verdicts = truth.judge(MIN_OVERLAP);
     let curve = Curve::of_detections(&verdicts, objects);
     let overlaps = (10..20u8).map(|step| f64::from(step) / 20.0);
-    let recall_at =
-        |overlap: f64| Curve::of_detections(&truth.judge(overlap as f32), objects).recall_at(HIGH_PRECISION);
+    let recall_at = |overlap: f64| Curve::of_detections(&truth.judge(overlap), objects).recall_at(HIGH_PRECISION);
+    let follows = |protocol: Protocol| dataset.images.iter().all(|image| image.protocol == protocol);
     Ok(Evaluation {
         class: class.into(),
         objects,
@@ -77,8 +89,10 @@ pub fn evaluate(dataset: &Dataset, class: &str, detections: &[Vec<Detection>]) -
         recall: curve.recall_at(0.0),
         top1: truth.top1(MIN_OVERLAP),
         recall_at_90_precision: overlaps.map(|overlap| [overlap, recall_at(overlap)]).collect(),
+        coco: follows(Protocol::Coco).then(|| coco::score(&truth)),
+        kitti: follows(Protocol::Kitti).then(|| kitti::score(&truth, class)),
         mistakes: mistakes::sort(dataset, class, &verdicts[..objects.min(verdicts.len())]),
-        viewpoint: viewpoint::score(&verdicts, truth.count(|object| object.azimuth.is_some())),
+        viewpoint: viewpoint::score(&verdicts, &truth),
         curve: curve.percentages(),
         scores: verdicts.iter().map(|verdict| verdict.detection.score).collect(),
     })

@@ -22,8 +22,17 @@ impl Curve {
     }
 
     pub fn eleven_point_ap(&self) -> f64 {
-        let best_from = |recall: f64| self.0.iter().filter(|p| p[0] >= recall).map(|p| p[1]).fold(0.0, f64::max);
-        100.0 * (0..=10).map(|step| best_from(f64::from(step) / 10.0)).sum::<f64>() / 11.0
+        self.mean_precision((0..=10).map(|step| f64::from(step) / 10.0))
+    }
+
+    /// The mean, over the recalls, of the best precision at or past each.
+    pub fn mean_precision(&self, recalls: impl Iterator<Item = f64>) -> f64 {
+        let mut best_from = vec![0.0; self.0.len() + 1];
+        for (index, [_, precision]) in self.0.iter().enumerate().rev() {
+            best_from[index] = precision.max(best_from[index + 1]);
+        }
+        let best: Vec<f64> = recalls.map(|least| best_from[self.0.partition_point(|point| point[0] < least)]).collect();
+        100.0 * best.iter().sum::<f64>() / best.len() as f64
     }
 
     pub fn all_point_ap(&self) -> f64 {

@@ -1,50 +1,57 @@
 //! Reads saved detections, and sorts them under a data set's images.
 
-use std::collections::HashMap;
-use std::ffi::OsStr;
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::data::Dataset;
+use crate::data::{Dataset, PathIndex};
 use crate::detect::{Detection, ImageDetections};
 use crate::{Error, Result, files};
 
 /// Reads the output of `detect --format jsonl`, and gives each of the data set's images its detections, or `None`
 /// where it has no line. Images are matched by file name, and by their folders where names repeat.
 pub fn read_results(path: impl AsRef<Path>, dataset: &Dataset) -> Result<Vec<Option<Vec<Detection>>>> {
-    let path = path.as_ref();
-    let mut by_stem: HashMap<&OsStr, Vec<usize>> = HashMap::new();
-    for (index, image) in dataset.images.iter().enumerate() {
-        by_stem.entry(image.path.file_stem().unwrap_or_default()).or_default().push(index);
-    }
-    // For each image: its best line so far, and how much of the path that line shares.
+    let (path, index) = (path.as_ref(), PathIndex::new(dataset.images.iter().map(|image| image.path.as_path())));
+    // For each image: its best line so far, and how like its path that line's is.
     let mut lines: Vec<Option<(usize, ImageDetections)>> = vec![None; dataset.images.len()];
     for (number, line) in files::read_json_lines::<ImageDetections>(path)? {
         let fail = |reason: String| Error::content(path, format!("line {number}: {reason}"));
-        let named = line.image.replace('\\', "/");
-        let named = Path::new(&named);
-        let shared = |index: usize| {
-            named.iter().rev().zip(dataset.images[index].path.iter().rev()).take_while(|(a, b)| a == b).count()
+        let likest = index.likest(&line.image);
+        let slot = match likest.indices[..] {
+            [] => continue,
+            [only] => &mut lines[only],
+            _ => return Err(fail(format!("\"{}\" fits several images of the data; give its folder too", line.image))),
         };
-        let candidates = by_stem.get(named.file_stem().unwrap_or_default()).into_iter().flatten().copied();
-        let Some(index) = candidates.clone().max_by_key(|&index| shared(index)) else { continue };
-        if candidates.filter(|&other| shared(other) == shared(index)).count() > 1 {
-            return Err(fail(format!("\"{}\" fits several images of the data; give its folder too", line.image)));
-        }
-        match &mut lines[index] {
-            // Several runs may have been joined, one for each class.
-            Some((_, earlier)) if earlier.image == line.image => earlier.detections.extend(line.detections),
-            Some((depth, earlier)) if *depth == shared(index) => {
+        match slot {
+            Some((_, earlier)) if earlier.image == line.image => join(earlier, line.detections).map_err(fail)?,
+            Some((likeness, earlier)) if *likeness == likest.likeness => {
                 return Err(fail(format!(
                     "\"{}\" and \"{}\" fit the same image of the data",
                     earlier.image, line.image
                 )));
             }
-            Some((depth, _)) if *depth > shared(index) => {}
-            slot => *slot = Some((shared(index), line)),
+            Some((likeness, _)) if *likeness > likest.likeness => {}
+            slot => *slot = Some((likest.likeness, line)),
         }
     }
     if lines.iter().all(Option::is_none) {
         return Err(Error::content(path, "none of its images is in the data"));
     }
     Ok(lines.into_iter().map(|line| line.map(|(_, line)| line.detections)).collect())
+}
+
+/// The outputs of several runs may have been joined: one for each class, or the same one again.
+fn join(earlier: &mut ImageDetections, more: Vec<Detection>) -> Result<(), String> {
+    let known: BTreeSet<String> = earlier.detections.iter().map(|detection| detection.class.clone()).collect();
+    let (again, fresh): (Vec<_>, Vec<_>) = more.into_iter().partition(|detection| known.contains(&detection.class));
+    for class in again.iter().map(|detection| &detection.class).collect::<BTreeSet<_>>() {
+        let is_of_class = |detection: &&Detection| detection.class == *class;
+        if !again.iter().filter(is_of_class).eq(earlier.detections.iter().filter(is_of_class)) {
+            return Err(format!(
+                "an earlier line has other detections of \"{class}\" in \"{}\"; keep one run",
+                earlier.image
+            ));
+        }
+    }
+    earlier.detections.extend(fresh);
+    Ok(())
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::matching::Verdict;
+use super::MIN_OVERLAP;
+use super::matching::{Truth, Verdict};
 use super::precision::Curve;
 use crate::geometry::{azimuth_bin, azimuth_distance};
 
@@ -34,9 +35,13 @@ pub struct ViewpointScores {
     pub errors: Vec<f32>,
 }
 
-/// `objects` counts those with an azimuth.
-pub(super) fn score(verdicts: &[Verdict], objects: usize) -> Option<ViewpointScores> {
-    let angles = |verdict: &Verdict| verdict.found?.azimuth.zip(verdict.detection.azimuth);
+/// The true azimuth, and the told one.
+fn angles(verdict: &Verdict) -> Option<(f32, f32)> {
+    let truth = verdict.found?.azimuth?;
+    Some((truth, verdict.detection.azimuth_near(truth)?))
+}
+
+pub(super) fn score(verdicts: &[Verdict], truth: &Truth) -> Option<ViewpointScores> {
     let (mut confusion, mut errors) = ([[0; VIEW_BINS]; VIEW_BINS], Vec::new());
     for (truth, told) in verdicts.iter().filter_map(angles) {
         confusion[azimuth_bin(truth, VIEW_BINS)][azimuth_bin(told, VIEW_BINS)] += 1;
@@ -47,6 +52,8 @@ pub(super) fn score(verdicts: &[Verdict], objects: usize) -> Option<ViewpointSco
     let rows = confusion.iter().enumerate().filter(|(_, row)| row.iter().any(|&count| count > 0));
     let shares: Vec<f64> = rows.map(|(bin, row)| f64::from(row[bin]) / f64::from(row.iter().sum::<u32>())).collect();
 
+    let (strict, objects) = (truth.without_difficult(), truth.count(|object| object.azimuth.is_some()));
+    let verdicts = strict.judge(MIN_OVERLAP);
     let curves = AVP_BINS.map(|bins| {
         let judged = verdicts.iter().filter(|verdict| verdict.found.is_none_or(|object| object.azimuth.is_some()));
         let same_bin = |(truth, told)| azimuth_bin(truth, bins) == azimuth_bin(told, bins);

@@ -69,6 +69,20 @@ impl BoundingBox {
         Vec2::new(self.x1, self.y1)
     }
 
+    /// The top left one, and the bottom right one.
+    pub(crate) fn corners(&self) -> [Vec2; 2] {
+        [self.corner(), Vec2::new(self.x2, self.y2)]
+    }
+
+    /// The upright box around this one, once it is turned about its centre.
+    pub(crate) fn rotated(&self, degrees: f32) -> Self {
+        if degrees == 0.0 {
+            return *self;
+        }
+        let turn = glam::DMat2::from_angle(f64::from(degrees).to_radians()).abs();
+        Self::around(self.centre().into(), (turn * self.size().abs().as_dvec2()).as_vec2())
+    }
+
     pub(crate) fn size(&self) -> Vec2 {
         Vec2::new(self.width(), self.height())
     }
@@ -92,6 +106,12 @@ impl BoundingBox {
     pub fn iou(&self, other: &Self) -> f32 {
         let common = self.intersection(other).area();
         if common > 0.0 { common / (self.area() + other.area() - common) } else { 0.0 }
+    }
+
+    /// The share of this box that lies in the other.
+    pub(crate) fn share_in(&self, other: &Self) -> f32 {
+        let common = self.intersection(other).area();
+        if common > 0.0 { common / self.area() } else { 0.0 }
     }
 
     /// The box with its coordinates multiplied by `[x, y]`.

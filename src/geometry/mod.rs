@@ -3,6 +3,7 @@
 mod area;
 mod bounding_box;
 mod camera;
+mod period;
 mod pose;
 mod two_views;
 mod view_mesh;
@@ -11,6 +12,7 @@ mod viewpoint;
 pub(crate) use area::Area;
 pub use bounding_box::BoundingBox;
 pub(crate) use camera::Camera;
+pub(crate) use period::Period;
 pub(crate) use pose::{Sighting, fit_pose};
 pub(crate) use two_views::{Correspondence, Epipolar, fit_affine, outer};
 pub(crate) use view_mesh::{ViewMesh, Viewpoint};

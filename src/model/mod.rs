@@ -50,6 +50,9 @@ pub struct Model {
     pub filters: Vec<Filter>,
     /// The mixture's components.
     pub components: Vec<Component>,
+    /// For a symmetric object: the turn, in degrees, after which it looks the same. It is 0 for a round one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub azimuth_period: Option<f32>,
     /// For a second look at each detection's viewpoint, in models that learnt from many azimuths.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub view_classifier: Option<Box<ViewClassifier>>,
@@ -141,6 +144,7 @@ impl Model {
             recall_threshold: -1.1,
             filters,
             components,
+            azimuth_period: None,
             view_classifier: None,
             shape: None,
             dense: None,

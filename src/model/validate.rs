@@ -33,6 +33,9 @@ impl Model {
             within("the padding", padding as usize, 0, MAX_FILTER_SIDE as usize)?;
         }
         sane([self.size_bias, self.threshold, self.recall_threshold])?;
+        if let Some(period) = self.azimuth_period.filter(|period| *period != 0.0 && !(1.0..=360.0).contains(period)) {
+            return Err(format!("the azimuth's period is {period}, and neither 0 nor from 1 to 360"));
+        }
         if let Some(shape) = &self.shape {
             within("the number of points in the outline", shape.outline.len(), 1, MAX_OUTLINE)?;
             sane(shape.outline.iter().flatten().copied().chain(shape.extent))?;

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 use super::grid::ViewGrid;
 use super::mixture::INTERVAL;
 use super::pyramids::Pyramids;
-use super::scene::{ROOT_AREAS, Scenes};
+use super::sizing::{ROOT_AREAS, Scenes};
 use super::studio::{Studio, add_synthetic_scenes};
 use crate::data::Mesh;
 use crate::engine::Engine;
+use crate::geometry::Period;
 use crate::gpu::Gpu;
 use crate::{Result, dpm};
 
@@ -21,7 +22,7 @@ pub fn time_renderings(gpu: &Gpu, meshes: &[Mesh]) -> Result<(usize, Duration)> 
         return Ok((0, Duration::ZERO));
     }
     let mut scenes = Scenes { all: Vec::new(), root_area: ROOT_AREAS[0], enlarged: false };
-    let grid = ViewGrid::new(VIEWS, vec![10.0], false, 360.0);
+    let grid = ViewGrid::new(VIEWS, vec![10.0], false, Period::new(None));
     add_synthetic_scenes(&mut scenes, meshes, &grid, "", &mut fastrand::Rng::with_seed(0));
     let (scenes, request) = (scenes.all, dpm::request_for_any(INTERVAL, glam::IVec2::splat(12)));
     let engine = &mut Engine::new(gpu);

@@ -1,7 +1,7 @@
 //! The default threshold, from photos that the model has not seen yet.
 
 use super::scene::Scene;
-use crate::data::{Dataset, LabelledImage, Object};
+use crate::data::{Dataset, LabelledImage};
 use crate::detect::{DetectOptions, Detector, Threshold};
 use crate::gpu::Gpu;
 use crate::model::Model;
@@ -19,10 +19,7 @@ pub(super) fn threshold(gpu: &Gpu, model: Model, unseen: &[&Scene]) -> Result<f3
     if objects == 0 {
         return Ok(PRIOR_THRESHOLD);
     }
-    let labelled = |scene: &&Scene| {
-        let ignored = scene.ignored.iter().map(|&ignored| Object { difficult: true, ..Object::new(&class, ignored) });
-        LabelledImage::new("", scene.objects.iter().cloned().chain(ignored).collect())
-    };
+    let labelled = |scene: &&Scene| LabelledImage::new("", scene.labels().cloned().collect());
     let mut detector = Detector::new(gpu, vec![model], DetectOptions::with_threshold(Threshold::Score(-1.0)))?;
     let results = detector.detect_stream(unseen.iter().map(|scene| scene.pixels()));
     let detections = results.map(|result| Ok(result?.1)).collect::<Result<Vec<_>>>()?;

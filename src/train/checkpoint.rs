@@ -11,9 +11,9 @@ use super::mixture::Mixture;
 use super::scene::Scene;
 use crate::data::Mesh;
 use crate::gpu::Gpu;
+use crate::outputs::{self, CHECKPOINT_MAGIC as MAGIC, Kind};
 use crate::{Error, Result, files};
 
-const MAGIC: &[u8] = b"dpm3d checkpoint";
 const MAX_FILE_BYTES: u64 = 8 << 30;
 
 #[derive(Serialize, Deserialize)]
@@ -30,7 +30,10 @@ pub(super) fn fingerprint(gpu: &Gpu, settings: &Settings, scenes: &[Scene], mesh
     let run = serde_json::json!([env!("CARGO_PKG_VERSION"), gpu.adapter(), format!("{:?}", gpu.tuning()), settings]);
     hash.update(run.to_string().as_bytes());
     for scene in scenes {
-        hash.update(format!("{:?}", (scene.hash, scene.size(), &scene.objects, &scene.ignored)).as_bytes());
+        hash.update(
+            format!("{:?}", (scene.hash, scene.size(), &scene.objects, &scene.ignored, scene.partly_labelled))
+                .as_bytes(),
+        );
     }
     meshes.iter().for_each(|mesh| hash.update(bytemuck::cast_slice(&mesh.triangles)));
     hash.digest()
@@ -46,10 +49,8 @@ impl State {
 
     /// `None` if the checkpoint is damaged or of another run. Any other kind of file is an error, so that it is kept.
     pub fn load(path: &Path, fingerprint: u64) -> Result<Option<Self>> {
+        outputs::check([(path, Kind::Checkpoint)], None::<&Path>)?;
         let bytes = files::read(path, MAX_FILE_BYTES)?;
-        if !bytes.starts_with(MAGIC) {
-            return Err(Error::content(path, "training would overwrite this file, which is not a checkpoint"));
-        }
         let state = files::unsealed(&bytes)
             .and_then(|content| content.strip_prefix(MAGIC)?.strip_prefix(&fingerprint.to_le_bytes()));
         Ok(state.and_then(|state| postcard::from_bytes(state).ok()))

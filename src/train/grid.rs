@@ -2,10 +2,13 @@
 
 use fastrand::Rng;
 
-use crate::geometry::{azimuth_distance, wrap_azimuth};
+use crate::geometry::{Period, wrap_azimuth};
 
 /// The height of an elevation bin in degrees, where there is only one.
 const SINGLE_ROW: f32 = 20.0;
+/// A short period gets this many bins, but none narrower than so many degrees.
+const FEWEST_BINS: usize = 6;
+const NARROWEST_BIN: f32 = 5.0;
 
 /// An azimuth and an elevation, in degrees.
 pub(super) type View = [f32; 2];
@@ -13,8 +16,7 @@ pub(super) type View = [f32; 2];
 #[derive(Clone, Debug)]
 pub(super) struct ViewGrid {
     pub mirror: bool,
-    /// How often the object looks the same in a full turn. It is 0 for a round one.
-    order: f32,
+    pub period: Period,
     /// Azimuth bins before the object looks the same again.
     bins: usize,
     /// Sorted.
@@ -22,22 +24,19 @@ pub(super) struct ViewGrid {
 }
 
 impl ViewGrid {
-    /// `views` counts bins in a full turn, and `period` is the object's in degrees.
-    pub fn new(views: usize, mut elevations: Vec<f32>, mirror: bool, period: f32) -> Self {
+    /// `views` counts bins in a full turn.
+    pub fn new(views: usize, mut elevations: Vec<f32>, mirror: bool, period: Period) -> Self {
         elevations.sort_by(f32::total_cmp);
         elevations.dedup();
-        let bins = ((views as f32 * period / 360.0).round() as usize).max(1);
-        Self { mirror, order: if period > 0.0 { 360.0 / period } else { 0.0 }, bins, elevations }
+        let degrees = period.degrees().unwrap_or(360.0);
+        let fewest = ((degrees / NARROWEST_BIN) as usize).min(FEWEST_BINS).min(views).max(1);
+        let bins = ((views as f32 * degrees / 360.0).round() as usize).max(fewest);
+        Self { mirror, period, bins, elevations }
     }
 
     /// In degrees.
     pub fn bin_width(&self) -> f32 {
-        360.0 / self.order.max(1.0) / self.bins as f32
-    }
-
-    /// No two azimuths look the same.
-    pub fn has_full_turn(&self) -> bool {
-        self.order == 1.0
+        self.period.span() / self.bins as f32
     }
 
     pub fn has_rows(&self) -> bool {
@@ -64,11 +63,6 @@ impl ViewGrid {
     pub fn jittered(&self, [azimuth, elevation]: View, rng: &mut Rng) -> View {
         let elevation = elevation + self.row_height() * (rng.f32() - 0.5);
         [wrap_azimuth(azimuth + self.bin_width() * (rng.f32() - 0.5)), elevation.clamp(-90.0, 90.0)]
-    }
-
-    /// In degrees, to the nearest azimuth that looks like `b`.
-    pub fn azimuth_distance(&self, a: f32, b: f32) -> f32 {
-        azimuth_distance(a * self.order, b * self.order) / self.order.max(1.0)
     }
 
     /// In bins. It is 0 where there is one row, or no label.

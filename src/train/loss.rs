@@ -1,15 +1,22 @@
 //! The methods' losses, as queries for the search.
 
-use super::Method;
+use glam::{IVec2, Vec2};
+
 use super::grid::{View, ViewGrid};
-use super::mixture::Mixture;
+use super::mixture::{INTERVAL, Mixture};
 use super::scene::Scene;
+use super::views::ObjectId;
+use super::{Event, Method};
 use crate::data::{Object, ViewRange};
-use crate::dpm::{Adjustment, Query};
+use crate::dpm::{Adjustment, Avoided, Query};
+use crate::features::Pyramid;
 use crate::geometry::BoundingBox;
 
 /// The IoU from which a window may stand for an object.
-pub(super) const TRUTH_OVERLAP: f32 = 0.65;
+const TRUTH_OVERLAP: f32 = 0.65;
+/// An object that no root fits so well takes the windows within the slack of the best fit, down to the least overlap.
+const FIT_SLACK: f32 = 0.05;
+const LEAST_OVERLAP: f32 = 0.35;
 /// Among such windows, a closer fit is worth this much score for each unit of IoU.
 const FIT_BONUS: f32 = 0.5;
 /// The least share of a truth's window that lies in the image, for whole objects and for truncated ones.
@@ -18,6 +25,8 @@ const TRUTH_VISIBLE: [f32; 2] = [0.6, 0.4];
 const OTHER_OBJECT_OVERLAP: f32 = 0.3;
 /// A window with more IoU with any object is not background.
 const BACKGROUND_OVERLAP: f32 = 0.2;
+/// Neither is one with more of itself in a crowd.
+const CROWD_SHARE: f32 = 0.3;
 /// The weight of the viewpoint in the loss: the paper's alpha.
 const VIEW_WEIGHT: f32 = 0.5;
 /// Only windows this close to the worst offender are listed.
@@ -32,19 +41,71 @@ pub(super) struct Loss<'a> {
     pub grid: &'a ViewGrid,
 }
 
+/// Keeps windows off an object, up to this IoU, and out of a crowd.
+pub(super) fn avoided(object: &Object, max_iou: f32) -> Avoided {
+    Avoided { bounding_box: object.bounding_box, max_iou, max_share: if object.crowd { CROWD_SHARE } else { 2.0 } }
+}
+
+/// The most IoU that a root of this size has with the object anywhere in the scene's pyramid.
+fn best_overlap(root: IVec2, object: &Object, scene: &Scene) -> f32 {
+    let (frame, [low, high]) = (scene.frame(), object.bounding_box.corners());
+    let on_level = |level: i32| {
+        let cell = Pyramid::cell_pixels(level, INTERVAL);
+        // The best place has an edge on each axis next to one of the object's.
+        let [first, last] = [low / cell, high / cell - root.as_vec2()];
+        let places = [first.floor(), first.ceil(), last.floor(), last.ceil()];
+        let corners = places.into_iter().flat_map(move |across| places.map(|down| Vec2::new(across.x, down.y)));
+        corners.map(move |corner| BoundingBox::around((corner + root.as_vec2() / 2.0) * cell, root.as_vec2() * cell))
+    };
+    let windows = (0..Pyramid::new(scene.size().into(), INTERVAL).end_level()).flat_map(on_level);
+    let visible = windows.filter(|window| window.share_in(&frame) >= TRUTH_VISIBLE[usize::from(object.truncated)]);
+    visible.map(|window| window.intersection(&frame).iou(&object.bounding_box)).fold(0.0, f32::max)
+}
+
 impl Loss<'_> {
     /// For each component: 0 if it may take the object, rising to 1 where its view is clearly wrong.
     fn view_errors(&self, mixture: &Mixture, object: &Object) -> Vec<f32> {
         let range = object.azimuth.map(|centre| ViewRange { centre, tolerance: 0.0 }).or(object.view_range);
         let bins_off = |[azimuth, elevation]: View| {
-            let degrees =
-                range.map_or(0.0, |range| self.grid.azimuth_distance(azimuth, range.centre) - range.tolerance);
+            let degrees = range.map_or(0.0, |range| self.grid.period.distance(azimuth, range.centre) - range.tolerance);
             degrees.max(0.0) / self.grid.bin_width() + self.grid.row_distance(elevation, object.elevation)
         };
         let distances: Vec<f32> = (0..mixture.components()).map(|c| mixture.view(c).map_or(0.0, bins_off)).collect();
         let nearest = distances.iter().copied().fold(f32::MAX, f32::min);
         // An object on the edge of its bin is not punished for the neighbouring view.
         distances.iter().map(|distance| (distance - nearest - 1e-4).clamp(0.0, 1.0)).collect()
+    }
+
+    /// The most IoU that a component of the object's view can reach, or as much as is needed.
+    fn best_fit(&self, mixture: &Mixture, scene: &Scene, object: &Object) -> f32 {
+        let mut best = 0.0f32;
+        for (component, error) in self.view_errors(mixture, object).into_iter().enumerate() {
+            if error == 0.0 && best <= TRUTH_OVERLAP + 1e-3 {
+                best = best.max(best_overlap(mixture.templates[mixture.source(component).0].root, object, scene));
+            }
+        }
+        best
+    }
+
+    /// The IoU from which a window stands for the object.
+    pub fn truth_overlap(&self, mixture: &Mixture, scene: &Scene, object: &Object) -> f32 {
+        let best = self.best_fit(mixture, scene, object);
+        if best > TRUTH_OVERLAP + 1e-3 { TRUTH_OVERLAP } else { (best - FIT_SLACK).max(LEAST_OVERLAP) }
+    }
+
+    /// Names the objects that no window can stand for.
+    pub fn report_misfits(&self, mixture: &Mixture, scenes: &[Scene], report: &mut impl FnMut(Event)) -> Vec<ObjectId> {
+        let mut misfits = Vec::new();
+        for (index, scene) in scenes.iter().enumerate() {
+            for (object, number) in
+                scene.objects.iter().zip(0..).filter(|(o, _)| self.best_fit(mixture, scene, o) < LEAST_OVERLAP)
+            {
+                let problem = "has a shape too unlike the other boxes of its class or view for any root filter";
+                scene.complaint(object, problem).into_iter().for_each(&mut *report);
+                misfits.push((index, number));
+            }
+        }
+        misfits
     }
 
     /// The latent positive: the best window on the object, by a component of its view or else by `borrower`.
@@ -60,7 +121,7 @@ impl Loss<'_> {
             frame: scene.frame(),
             min_visible: TRUTH_VISIBLE[usize::from(object.truncated)],
             object: object.bounding_box,
-            min_overlap: TRUTH_OVERLAP,
+            min_overlap: if borrower.is_some() { TRUTH_OVERLAP } else { self.truth_overlap(mixture, scene, object) },
             overlap_weight: FIT_BONUS,
             avoided: Vec::new(),
         };
@@ -71,13 +132,15 @@ impl Loss<'_> {
     pub fn rivals(&self, mixture: &Mixture, scene: &Scene, object: usize) -> Query {
         let view_weight = if self.method.has_views() { VIEW_WEIGHT } else { 0.0 };
         let errors = self.view_errors(mixture, &scene.objects[object]);
-        let others = scene.boxes().enumerate().filter(|&(index, _)| index != object);
+        let others = scene.labels().enumerate().filter(|&(index, _)| index != object);
         let adjustment = Adjustment {
             offsets: errors.iter().map(|error| 1.0 - view_weight + view_weight * error).collect(),
             frame: scene.frame(),
             object: scene.objects[object].bounding_box,
             overlap_weight: view_weight - 1.0,
-            avoided: others.map(|(_, other)| (other, OTHER_OBJECT_OVERLAP)).collect(),
+            // Elsewhere, a window may be on an object without a label.
+            min_overlap: if scene.partly_labelled { OTHER_OBJECT_OVERLAP } else { 0.0 },
+            avoided: others.map(|(_, other)| avoided(other, OTHER_OBJECT_OVERLAP)).collect(),
             ..Adjustment::default()
         };
         // Reporting nothing has the value 1, so a rival far below that never matters.
@@ -89,9 +152,9 @@ impl Loss<'_> {
         }
     }
 
-    /// Whether a window that the rivals' query found is as right as the truth.
-    pub fn is_right(&self, mixture: &Mixture, object: &Object, component: usize, window: &BoundingBox) -> bool {
-        window.iou(&object.bounding_box) >= TRUTH_OVERLAP && self.view_errors(mixture, object)[component] == 0.0
+    /// Whether the component is of the object's view.
+    pub fn may_take(&self, mixture: &Mixture, object: &Object, component: usize) -> bool {
+        self.view_errors(mixture, object)[component] == 0.0
     }
 
     /// Hard negatives: windows away from all objects that score inside the margin.
@@ -99,7 +162,7 @@ impl Loss<'_> {
         let adjustment = Adjustment {
             offsets: vec![0.0; mixture.components()],
             frame: scene.frame(),
-            avoided: scene.boxes().map(|object| (object, BACKGROUND_OVERLAP)).collect(),
+            avoided: scene.labels().map(|object| avoided(object, BACKGROUND_OVERLAP)).collect(),
             ..Adjustment::default()
         };
         Query {

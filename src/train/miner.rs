@@ -136,7 +136,7 @@ impl Miner<'_> {
         }
         let loans = self.loans.iter().filter(|((scene, _), _)| *scene == index);
         roles.extend(loans.map(|&((_, object), component)| Role::Truth(object, Some(component))));
-        roles.extend((!scene.is_crop()).then_some(Role::Background));
+        roles.extend(scene.gives_background().then_some(Role::Background));
         roles
     }
 
@@ -156,9 +156,11 @@ impl Miner<'_> {
             match roles[hits[0].query] {
                 Role::Truth(..) => chosen.push(hits[0].clone()),
                 Role::Rivals(object) => {
+                    let least_overlap = self.loss.truth_overlap(mixture, scene, &scene.objects[object]);
                     let is_wrong = |hit: &&Hit| {
                         let window = hit.window(model).intersection(&scene.frame());
-                        !self.loss.is_right(mixture, &scene.objects[object], hit.component, &window)
+                        window.iou(&scene.objects[object].bounding_box) < least_overlap
+                            || !self.loss.may_take(mixture, &scene.objects[object], hit.component)
                     };
                     chosen.extend(varied(model, hits.iter().filter(is_wrong)).take(RIVALS));
                 }

@@ -13,6 +13,7 @@
 
 mod benchmark;
 mod calibration;
+mod check;
 mod checkpoint;
 mod clutter;
 pub(crate) mod dense;
@@ -31,6 +32,7 @@ mod regression;
 mod scene;
 mod schedule;
 mod settings;
+mod sizing;
 mod studio;
 pub(crate) mod template;
 mod trainer;
@@ -39,6 +41,7 @@ mod views;
 mod warm_start;
 
 pub use benchmark::time_renderings;
+pub use check::check;
 pub use dense::{DenseTraining, Seed, train_dense};
 pub use event::Event;
 pub use settings::{Method, Settings};

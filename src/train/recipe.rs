@@ -1,9 +1,10 @@
 //! The choices that the data makes where the settings leave them open: the method, and the views.
 
 use super::grid::ViewGrid;
-use super::scene::Scenes;
+use super::sizing::Scenes;
 use super::{Event, Method, Settings};
 use crate::data::{Mesh, Symmetry};
+use crate::geometry::Period;
 use crate::{Error, Result};
 
 /// The fewest azimuth labels for which a method with views is the default, and the number from which it has 16 views.
@@ -46,7 +47,10 @@ impl Recipe {
             let turns = match period {
                 0.0 => "; round, so its azimuth is always 0".into(),
                 360.0 => String::new(),
-                _ => format!("; alike every {period:.0} degrees, so its azimuth is known only up to that"),
+                _ => format!(
+                    "; alike every {} degrees, so its azimuth is known only up to that",
+                    (10.0 * period).round() / 10.0
+                ),
             };
             report(Event::Note(format!("the shape: {sides}{turns}")));
         }
@@ -59,6 +63,6 @@ impl Recipe {
             let (sum, count) = labelled.fold((0.0, 0.0), |(sum, count), elevation| (sum + elevation, count + 1.0));
             elevations.push(if count > 0.0 { (sum / count + USUAL_ELEVATION) / 2.0 } else { USUAL_ELEVATION });
         }
-        Ok(Self { method, grid: ViewGrid::new(views, elevations, mirror, period), parts })
+        Ok(Self { method, grid: ViewGrid::new(views, elevations, mirror, Period::new(Some(period))), parts })
     }
 }

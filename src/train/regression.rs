@@ -3,6 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
+use super::Method;
 use super::examples::Examples;
 use super::mixture::Mixture;
 use super::scene::Scene;
@@ -15,6 +16,8 @@ use crate::model::Model;
 const RIDGE: f32 = 0.1;
 /// Azimuths this close vote together.
 const VOTE_DEGREES: f32 = 22.5;
+/// A vote holds if it has this many voters, and two thirds of them are within twice those degrees.
+const FEWEST_VOTES: usize = 3;
 
 /// The inputs of the box regression for one object, and the shifts of the four edges that they should give.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,7 +42,13 @@ impl BoxSample {
 }
 
 /// Fills in the components' box regression, elevation and, where the method gave none, azimuth.
-pub(super) fn describe_components(model: &mut Model, mixture: &Mixture, examples: &Examples, scenes: &[Scene]) {
+pub(super) fn describe_components(
+    model: &mut Model,
+    method: Method,
+    mixture: &Mixture,
+    examples: &Examples,
+    scenes: &[Scene],
+) {
     for (index, component) in model.components.iter_mut().enumerate() {
         let (mut samples, mut azimuths, mut elevations) = (Vec::new(), Vec::new(), Vec::new());
         // A twin's objects count too, as their mirror images.
@@ -51,7 +60,9 @@ pub(super) fn describe_components(model: &mut Model, mixture: &Mixture, examples
             elevations.extend(object.elevation);
         }
         component.box_regression = fit(&samples);
-        component.azimuth = component.azimuth.or_else(|| vote(&azimuths));
+        // The paper's baseline names an azimuth however scattered the votes are.
+        let voted = || vote(&azimuths).filter(|&winner| method == Method::Hinge || most_agree(&azimuths, winner));
+        component.azimuth = component.azimuth.or_else(voted);
         component.elevation =
             (!elevations.is_empty()).then(|| elevations.iter().sum::<f32>() / elevations.len() as f32);
     }
@@ -65,6 +76,11 @@ fn fit(samples: &[BoxSample]) -> Option<[Vec<f32>; 4]> {
         let shifts = DVector::from_fn(samples.len(), |row, _| samples[row].shifts[edge]);
         normal.solve(&inputs.tr_mul(&shifts)).data.into()
     }))
+}
+
+fn most_agree(azimuths: &[f32], winner: f32) -> bool {
+    let near = azimuths.iter().filter(|&&azimuth| azimuth_distance(azimuth, winner) <= 2.0 * VOTE_DEGREES).count();
+    azimuths.len() >= FEWEST_VOTES && 3 * near >= 2 * azimuths.len()
 }
 
 /// The mean of the largest cluster.

@@ -33,7 +33,7 @@ pub(super) struct Schedule {
 
 impl Schedule {
     pub fn new(scenes: &[Scene], with_parts: bool, rng: &mut Rng) -> Self {
-        let photos = (0..scenes.len()).filter(|&index| !scenes[index].is_crop());
+        let photos = (0..scenes.len()).filter(|&index| scenes[index].gives_background());
         let (with, without): (Vec<usize>, Vec<usize>) = photos.partition(|&index| !scenes[index].objects.is_empty());
         let mut kept_back = Vec::new();
         for group in [with, without] {
@@ -50,7 +50,7 @@ impl Schedule {
             let starts_stage = number == 0 || (has_parts && number == ROOT_ROUNDS);
             let wanted = if is_last { background.len() } else { BACKGROUND_SCENES / if starts_stage { 4 } else { 1 } };
             // Crops hold no background to mine, so every second round is enough for them.
-            visited.retain(|&index| !scenes[index].is_crop() || starts_stage || (count - number) % 2 == 1);
+            visited.retain(|&index| scenes[index].gives_background() || starts_stage || (count - number) % 2 == 1);
             visited.extend(rng.choose_multiple(background, wanted));
             let mut units: Vec<&[usize]> = visited.chunk_by(|&a, &b| scenes[a].shares_subject(&scenes[b])).collect();
             rng.shuffle(&mut units);

@@ -6,7 +6,8 @@ use image::RgbImage;
 use rayon::prelude::*;
 
 use super::grid::ViewGrid;
-use super::scene::{Scene, Scenes, Source};
+use super::scene::{Scene, Source};
+use super::sizing::Scenes;
 use crate::Result;
 use crate::data::{Mesh, Object, cut_out};
 use crate::geometry::{Camera, wrap_azimuth};

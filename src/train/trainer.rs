@@ -9,11 +9,12 @@ use super::miner::Miner;
 use super::mixture::INTERVAL;
 use super::pyramids::Pyramids;
 use super::recipe::Recipe;
-use super::scene::Scenes;
+use super::scene::Scene;
 use super::schedule::{Round, Schedule};
+use super::sizing::Scenes;
 use super::studio::{Studio, add_synthetic_scenes};
 use super::view_classifier::ViewLearner;
-use super::views::Design;
+use super::views::{Design, ObjectId};
 use super::warm_start::WarmStart;
 use super::{Event, Method, Settings, calibration, parts, parts_3d, regression};
 use crate::data::{Dataset, Mesh};
@@ -48,30 +49,38 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
     if settings.method == Some(Method::Dense) {
         return Err(Error::InvalidSetting("the method dense needs a clip: call train_dense".into()));
     }
-    let mut scenes = Scenes::check(dataset, &settings.class, &mut report)?;
     let (mut rng, meshes) = (Rng::with_seed(settings.seed), &dataset.meshes);
+    // With CAD models, photos may be there only as background, but then none of them has labels.
+    if meshes.is_empty() || !dataset.classes().is_empty() {
+        dataset.require_class(&settings.class)?;
+    }
+    let mut scenes = Scenes::new(Scene::read_all(dataset, &settings.class, &mut report), &mut report);
+    if meshes.is_empty() {
+        scenes.require_objects(&settings.class)?;
+    }
     let recipe = Recipe::new(&scenes, meshes, settings, &mut report)?;
     if !meshes.is_empty() {
         add_synthetic_scenes(&mut scenes, meshes, &recipe.grid, &settings.class, &mut rng);
-    } else if scenes.all.iter().all(|scene| scene.is_crop()) {
-        let reason =
-            "every image is a tight crop, so there is no background to learn from; add photos without the class";
+    } else if !scenes.all.iter().any(Scene::gives_background) {
+        let reason = "every image is a tight crop or partly labelled, so there is no background to learn from; \
+                      add photos without the class";
         return Err(Error::UnusableData(reason.into()));
     }
     let mut engine = Engine::new(gpu);
     let (studio, mut view_classifier) = (Studio::new(engine.recorder(), meshes, &scenes.all)?, None);
     let mut learner = ViewLearner { engine: &mut engine, studio: &studio, scenes: &mut scenes.all };
-    if recipe.method.has_views() && recipe.grid.has_full_turn() {
+    if recipe.method.has_views() && recipe.grid.period.degrees().is_none() {
         view_classifier = learner.learn(recipe.grid.mirror, settings.seed)?;
     }
     if let Some(count @ 1..) = view_classifier.as_ref().map(|classifier| learner.sort(classifier)).transpose()? {
         report(Event::Note(format!("{count} objects without an azimuth were sorted into views by their looks")));
     }
     let schedule = Schedule::new(&scenes.all, recipe.parts > 0, &mut rng);
-    let design = Design::new(&scenes, |index| !schedule.kept_back.contains(&index), &recipe, settings, &mut report)?;
+    let design = Design::new(&scenes, &schedule.kept_back, &recipe, settings, &mut report)?;
     let shape = (recipe.method == Method::ThreeD).then(|| parts_3d::mean_shape(meshes));
     let plan = Plan { settings, meshes, scenes, recipe, schedule, design, shape };
     let mut trainer = Trainer { miner: plan.miner(engine, studio), plan: &plan, report };
+    let misfits = trainer.miner.loss.report_misfits(&plan.design.mixture, &plan.scenes.all, &mut trainer.report);
     let fingerprint = fingerprint(gpu, settings, &plan.scenes.all, meshes);
     let mut state = match trainer.resume(fingerprint)? {
         Some(state) => state,
@@ -83,6 +92,7 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
         }
         trainer.round(&mut state)?;
     }
+    trainer.report_unplaced(&state, &misfits);
     trainer.finish(&state, view_classifier)
 }
 
@@ -228,13 +238,30 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         Ok(())
     }
 
+    /// Names the objects that the last round did not learn, other than the `misfits` that are named already.
+    fn report_unplaced(&mut self, state: &State, misfits: &[ObjectId]) {
+        for (index, scene) in self.plan.scenes.all.iter().enumerate() {
+            let is_known = |id: ObjectId| state.examples.placements.contains_key(&id) || misfits.contains(&id);
+            let unplaced = scene.objects.iter().zip(0..).filter(|&(_, number)| !is_known((index, number)));
+            unplaced
+                .filter_map(|(object, _)| scene.complaint(object, "got no window in the search"))
+                .for_each(&mut self.report);
+        }
+    }
+
     /// The model for the scenes as they are, with the detector's interval.
     fn model(&self, state: &State) -> Model {
         let trained = state.mixture.model(&self.plan.settings.class);
         let mut model = Model::new(&trained.class, trained.filters, trained.components);
         (model.pooled, model.size_bias, model.recall_threshold) = (true, SIZE_BIAS, RECALL_THRESHOLD);
-        model.shape = self.plan.shape.clone();
-        regression::describe_components(&mut model, &state.mixture, &state.examples, &self.plan.scenes.all);
+        (model.shape, model.azimuth_period) = (self.plan.shape.clone(), self.plan.recipe.grid.period.degrees());
+        regression::describe_components(
+            &mut model,
+            self.plan.recipe.method,
+            &state.mixture,
+            &state.examples,
+            &self.plan.scenes.all,
+        );
         model
     }
 

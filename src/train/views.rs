@@ -5,7 +5,7 @@ use glam::{IVec2, Vec2};
 use super::grid::{View, ViewGrid};
 use super::mixture::Mixture;
 use super::recipe::Recipe;
-use super::scene::Scenes;
+use super::sizing::{ROOT_SIDES, Scenes};
 use super::template::Template;
 use super::{Event, Settings};
 use crate::data::Object;
@@ -17,7 +17,11 @@ const OBJECTS_A_TEMPLATE: usize = 20;
 /// A view with fewer objects borrows the nearest ones, from at most `BORROWING_DEGREES` past its bin.
 const FEWEST_IN_VIEW: usize = 12;
 const BORROWING_DEGREES: f32 = 25.0;
-const ROOT_SIDES: [i32; 2] = [3, 24];
+/// An object fits a root poorly if their aspect ratios differ by more than this factor. By default, groups are split
+/// until at most `POOR_SHARE` of the objects do, or there are `MOST_SHAPES`.
+const POOR_FIT: f32 = 1.45;
+const POOR_SHARE: f32 = 0.05;
+const MOST_SHAPES: usize = 8;
 
 /// A scene's number, and an object's number in it.
 pub(super) type ObjectId = (usize, usize);
@@ -41,16 +45,16 @@ pub(super) struct Design {
 }
 
 impl Design {
-    /// Looks only at the scenes that `included` lets through.
+    /// Does not look at the scenes that are `kept_back`.
     pub fn new(
         scenes: &Scenes,
-        included: impl Fn(usize) -> bool,
+        kept_back: &[usize],
         Recipe { method, grid, .. }: &Recipe,
         settings: &Settings,
         report: &mut impl FnMut(Event),
     ) -> Result<Self> {
-        let chosen = scenes.all.iter().enumerate().filter(|&(index, _)| included(index));
-        let mut objects: Vec<(ObjectId, &Object)> = chosen
+        let chosen = scenes.all.iter().enumerate().filter(|(index, _)| !kept_back.contains(index));
+        let mut objects: Vec<Member> = chosen
             .flat_map(|(s, scene)| scene.objects.iter().enumerate().map(move |(o, object)| ((s, o), object)))
             .collect();
         let whole_first = 3 * objects.iter().filter(|(_, object)| !object.truncated).count() >= objects.len();
@@ -60,7 +64,11 @@ impl Design {
             by_view(&objects, grid, report)
         } else {
             let (usual, sides) = ((count / OBJECTS_A_TEMPLATE).clamp(1, 3), 1 + usize::from(grid.mirror));
-            by_aspect(&objects, settings.views.map_or(usual, |views| views.div_ceil(sides)), grid.mirror)
+            let mut groups = by_aspect(&objects, settings.views.map_or(usual, |views| views.div_ceil(sides)));
+            while settings.views.is_none() && groups.len() < MOST_SHAPES && split_worst(&mut groups) {}
+            let seed =
+                |(object, _): Member| Seed { object, mirrored: (!grid.mirror).then_some(false), borrowed: false };
+            groups.into_iter().map(|group| (None, group.into_iter().map(seed).collect())).collect()
         };
         if groups.is_empty() {
             let reason = format!("the method {method} needs azimuth labels, and no usable object has one; try voc");
@@ -80,6 +88,7 @@ impl Design {
     }
 }
 
+type Member<'a> = (ObjectId, &'a Object);
 type Group = (Option<View>, Vec<Seed>);
 
 fn aspect(object: &Object) -> f32 {
@@ -87,24 +96,38 @@ fn aspect(object: &Object) -> f32 {
 }
 
 /// Equal groups, from wide to tall.
-fn by_aspect(objects: &[(ObjectId, &Object)], templates: usize, mirror: bool) -> Vec<Group> {
+fn by_aspect<'a>(objects: &[Member<'a>], groups: usize) -> Vec<Vec<Member<'a>>> {
     let mut sorted = objects.to_vec();
     sorted.sort_by(|a, b| aspect(a.1).total_cmp(&aspect(b.1)));
-    let templates = templates.min(sorted.len());
-    let seed =
-        |&(object, _): &(ObjectId, &Object)| Seed { object, mirrored: (!mirror).then_some(false), borrowed: false };
-    let group = |index: usize| &sorted[index * sorted.len() / templates..(index + 1) * sorted.len() / templates];
-    (0..templates).map(|index| (None, group(index).iter().map(seed).collect())).collect()
+    let groups = groups.min(sorted.len());
+    (0..groups)
+        .map(|index| sorted[index * sorted.len() / groups..(index + 1) * sorted.len() / groups].to_vec())
+        .collect()
+}
+
+/// If too many objects fit no group's median shape, halves the range of shapes in the group that has most of them.
+fn split_worst(groups: &mut Vec<Vec<Member>>) -> bool {
+    let medians: Vec<f32> = groups.iter().map(|group| aspect(group[group.len() / 2].1)).collect();
+    let fits_poorly =
+        |member: &&Member| medians.iter().all(|median| (aspect(member.1) / median).ln().abs() > POOR_FIT.ln());
+    let poor: Vec<usize> = groups.iter().map(|group| group.iter().filter(fits_poorly).count()).collect();
+    let is_needed = poor.iter().sum::<usize>() as f32 > POOR_SHARE * groups.iter().map(Vec::len).sum::<usize>() as f32;
+    let Some(worst) = (0..groups.len()).max_by_key(|&index| poor[index]).filter(|_| is_needed) else { return false };
+    let group = &mut groups[worst];
+    let middle = (aspect(group[0].1) * aspect(group[group.len() - 1].1)).sqrt();
+    let taller = group.split_off(group.partition_point(|member| aspect(member.1) < middle));
+    groups.insert(worst + 1, taller);
+    true
 }
 
 /// One group for each of the grid's views that has objects near it.
-fn by_view(objects: &[(ObjectId, &Object)], grid: &ViewGrid, report: &mut impl FnMut(Event)) -> Vec<Group> {
+fn by_view(objects: &[Member], grid: &ViewGrid, report: &mut impl FnMut(Event)) -> Vec<Group> {
     let (mut groups, mut empty, reach) = (Vec::new(), Vec::new(), grid.bin_width() / 2.0);
     for view @ [centre, row] in grid.views() {
         let in_row = objects.iter().filter(|(_, object)| grid.is_nearest_row(row, object.elevation));
         let candidates = in_row.filter_map(|&(id, object)| {
             let [plain, flipped] =
-                [object.azimuth?, -object.azimuth?].map(|azimuth| grid.azimuth_distance(azimuth, centre));
+                [object.azimuth?, -object.azimuth?].map(|azimuth| grid.period.distance(azimuth, centre));
             // Seen from straight ahead, both ways fit alike. Objects are then turned to one side.
             let is_tie = (plain - flipped).abs() < 1e-2;
             let mirrored = grid.mirror && if is_tie { object.azimuth? > 180.0 } else { flipped < plain };

@@ -8,6 +8,7 @@ use image::RgbImage;
 use rayon::prelude::*;
 
 use super::examples::{Costs, Examples, Finding};
+use super::loss::avoided;
 use super::mixture::Mixture;
 use super::scene::Scene;
 use super::studio::Studio;
@@ -17,7 +18,6 @@ use crate::data::{cut_out, resized};
 use crate::dpm::Hit;
 use crate::engine::{Engine, Grid};
 use crate::features::{Input, Request};
-use crate::geometry::BoundingBox;
 use crate::model::CELL_SIZE;
 use crate::solver::Vector;
 
@@ -54,7 +54,8 @@ impl WarmStart<'_> {
             }
         }
         // Photos without the class come first.
-        let mut order: Vec<usize> = usable.iter().copied().filter(|&index| !self.scenes[index].is_crop()).collect();
+        let mut order: Vec<usize> =
+            usable.iter().copied().filter(|&index| self.scenes[index].gives_background()).collect();
         rng.shuffle(&mut order);
         order.sort_by_key(|&index| !self.scenes[index].objects.is_empty());
         for &scene in order.iter().take(BACKGROUND_SCENES) {
@@ -98,13 +99,12 @@ impl WarmStart<'_> {
         if regions.is_empty() {
             return Ok(Vec::new());
         }
-        let objects: Vec<BoundingBox> = scene.boxes().collect();
         let mut hits = BTreeMap::new();
         for draw in 0..WINDOWS * mixture.templates.len() {
             let (template, (piece, level, cells)) = (draw / WINDOWS, regions[rng.usize(..regions.len())]);
             let corner = (cells.random_position(rng) - mixture.templates[template].root / 2).to_array();
             let hit = Hit::root(&model, mixture.component(template, false), (piece, level), corner.into());
-            if objects.iter().all(|object| object.iou(&hit.window(&model)) < 0.3) {
+            if scene.labels().all(|object| avoided(object, 0.3).admits(&hit.window(&model))) {
                 hits.insert((index, hit.component, hit.level, corner), hit);
             }
         }

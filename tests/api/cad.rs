@@ -121,6 +121,18 @@ fn a_handed_part_is_not_mirrored_and_a_round_one_gets_a_view_for_each_elevation(
 }
 
 #[test]
+fn a_hexagonal_part_keeps_its_period_and_its_azimuth_is_right_across_the_seam() {
+    let mesh = Mesh::from_triangles(shapes::prism(6)).unwrap();
+    let model = Model::from_bytes(&train_on(&mesh, 16, &[]).0.to_bytes().unwrap()).unwrap();
+    let mut detector = Detector::new(&gpu(), vec![model], DetectOptions::default()).unwrap();
+    for azimuth in [0.0, 12.0, 26.0, 28.0, 30.0, 32.0, 34.0, 57.0, 209.0] {
+        let found = detector.detect(&photograph(&mesh, azimuth, 12.0).0).unwrap().swap_remove(0);
+        let error = azimuth_distance(found.azimuth_near(azimuth).unwrap(), azimuth);
+        assert!(found.azimuth_period == Some(60.0) && error < 6.0, "{azimuth}: {:?}", found.azimuth);
+    }
+}
+
+#[test]
 fn the_built_in_models_have_3d_parts_and_find_the_sample_scenes_cars() {
     for name in dpm3d::model::BUILT_IN_MODELS {
         let model = Model::built_in(name).unwrap();

@@ -112,14 +112,14 @@ fn without_an_adapter_the_message_says_how_to_get_one() {
 #[cfg(target_os = "linux")]
 fn a_write_that_fails_or_is_killed_leaves_the_earlier_file_and_nothing_else() {
     let folder = workspace();
-    let earlier = crate::support::write(folder.path(), "out/m.bmp", "earlier");
+    let earlier = crate::support::write(folder.path(), "out/m.bmp", "BM earlier");
     for (trap, status) in [("trap '' XFSZ", Some(1)), (":", None)] {
         let (script, mut shell) =
             (format!("{trap}; ulimit -c 0; ulimit -f 64; exec \"$0\" show m.dpm -o out/m.bmp"), Command::new("sh"));
         shell.args(["-c", &script]).arg(command(folder.path(), "").get_program()).current_dir(folder.path());
         assert_eq!(shell.output().unwrap().status.code(), status);
         assert!(
-            fs::read(&earlier).unwrap() == b"earlier" && folder.path().join("out").read_dir().unwrap().count() == 1
+            fs::read(&earlier).unwrap() == b"BM earlier" && folder.path().join("out").read_dir().unwrap().count() == 1
         );
     }
 }
@@ -155,6 +155,27 @@ fn csv_coco_and_voc_hold_the_same_detections() {
 
     let (status, counts, _) = run(folder, "labels found.csv --draw out");
     assert!(status == 0 && counts.starts_with("2 images") && folder.join("out/=1.labels.png").is_file());
+}
+
+#[test]
+fn images_with_one_file_name_get_ids_of_their_own() {
+    let folder = workspace();
+    let folder = folder.path();
+    for copy in ["in/a.jpg", "in/07.png", "in/7.png", "in/12.png"] {
+        fs::copy(folder.join("in/a.png"), folder.join(copy)).unwrap();
+    }
+    let print =
+        |rest: &str| run(folder, &format!("detect in ./in/12.png --model m.dpm --threshold -1 --format {rest}"));
+    let results: Vec<Value> = serde_json::from_str(&print("coco").1).unwrap();
+    let mut ids: Vec<String> = results.iter().map(|result| result["image_id"].to_string().replace('"', "")).collect();
+    let names: Vec<String> = print("voc").1.lines().map(|line| line.split(' ').next().unwrap().into()).collect();
+    assert_eq!(names, ids);
+    ids.dedup();
+    assert_eq!(ids, ["07.png", "12", "7.png", "a.jpg", "a.png", "sub/a"]);
+
+    fs::write(folder.join("ids.json"), r#"{"images": [{"id": 7, "file_name": "a.png"}], "categories": []}"#).unwrap();
+    let (status, _, errors) = print("coco --coco-labels ids.json");
+    assert!(status == 2 && errors.contains("both fit image 7"), "{errors}");
 }
 
 #[test]

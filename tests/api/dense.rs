@@ -1,34 +1,45 @@
-use std::fmt::Write;
 use std::path::Path;
-use std::process::Command;
 
-use dpm3d::data::{Dataset, VideoReader, VideoWriter, read_image, write_image};
+use dpm3d::data::{Dataset, read_image, write_image};
 use dpm3d::detect::ImageDetections;
 use dpm3d::geometry::azimuth_distance;
-use dpm3d::image::{RgbImage, imageops};
+use dpm3d::image::imageops;
 use dpm3d::{BoundingBox, Model};
 
-use crate::cli::{command, run};
+use crate::cli::run;
+use crate::support::random_image;
 use crate::support::walk::crate_photo;
-use crate::support::{random_image, random_model};
-
-fn write_video(path: &Path, frames: impl IntoIterator<Item = RgbImage>) {
-    let mut writer = None;
-    for frame in frames {
-        writer
-            .get_or_insert_with(|| VideoWriter::create(path, frame.dimensions(), 10.0).unwrap())
-            .write(&frame)
-            .unwrap();
-    }
-    writer.unwrap().finish().unwrap();
-}
-
-fn difference(a: &RgbImage, b: &RgbImage) -> f64 {
-    a.iter().zip(b.iter()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
-}
+use crate::videos::{difference, write_video};
 
 fn edges(object: BoundingBox) -> String {
     <[f32; 4]>::from(object).map(|edge| edge.to_string()).join(",")
+}
+
+/// Writes a photo, and gives its row without the azimuth.
+fn labelled_photo(folder: &Path, azimuth: f32) -> String {
+    let (photo, object) = crate_photo(azimuth, 2.3);
+    write_image(folder.join(format!("{azimuth}.png")), &photo).unwrap();
+    format!("{azimuth}.png,crate,{}\n", edges(object))
+}
+
+#[test]
+fn a_part_of_a_walk_in_a_damaged_video_labels_its_frames_and_no_photo() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    write_video(&folder.join("whole.mp4"), (0..18u8).map(|step| crate_photo(30.0 + 8.0 * f32::from(step), 1.9).0));
+    crate::videos::ffmpeg(folder, "-i whole.mp4 -g 1 -q:v 2 -c:v mjpeg whole.mkv");
+    let bytes = std::fs::read(folder.join("whole.mkv")).unwrap();
+    std::fs::write(folder.join("walk.mkv"), &bytes[..bytes.len() * 3 / 4]).unwrap();
+    let rows = [63.0, 200.0, 255.0, 322.0].map(|azimuth| labelled_photo(folder, azimuth)).concat();
+    std::fs::write(folder.join("labels.csv"), format!("image,class,x1,y1,x2,y2\n{rows}")).unwrap();
+    let clip = format!("--clip walk.mkv --clip-box {} --clip-azimuth 30", edges(crate_photo(30.0, 1.9).1));
+    let (status, _, errors) =
+        run(folder, &format!("train labels.csv --class crate {clip} --parts 0 -o a.dpm --write-labels a.csv"));
+    assert!(status == 0 && errors.contains("could be read are used") && errors.contains("no view between"), "{errors}");
+    let images = Dataset::load(folder.join("a.csv"), "").unwrap().images;
+    assert!(
+        images.len() > 14 && images.iter().all(|image| image.objects[0].azimuth.is_some() == image.partly_labelled)
+    );
 }
 
 #[test]
@@ -56,18 +67,17 @@ fn a_rendered_clip_trains_detects_updates_and_synthesises() {
     for (frame, &azimuth) in frames.iter().zip(&azimuths) {
         let object = &frame.objects[0];
         assert!(
-            frame.path.is_file() && object.bounding_box.iou(&crate_photo(azimuth, 1.9).1) > 0.75,
+            frame.partly_labelled
+                && frame.path.is_file()
+                && object.bounding_box.iou(&crate_photo(azimuth, 1.9).1) > 0.75,
             "{azimuth}: {object:?}"
         );
         assert!(azimuth_distance(object.azimuth.unwrap(), azimuth) < 5.0, "{azimuth}: {object:?}");
     }
 
-    let (unsorted, mut labels) = ([5.0, 63.0, 130.0, 200.0, 255.0, 322.0], String::from("image,class,x1,y1,x2,y2\n"));
-    for azimuth in unsorted {
-        let (photo, object) = crate_photo(azimuth, 2.3);
-        write_image(folder.join(format!("{azimuth}.png")), &photo).unwrap();
-        writeln!(labels, "{azimuth}.png,crate,{}", edges(object)).unwrap();
-    }
+    let unsorted = [5.0, 63.0, 130.0, 200.0, 255.0, 322.0];
+    let labels =
+        format!("image,class,x1,y1,x2,y2\n{}", unsorted.map(|azimuth| labelled_photo(folder, azimuth)).concat());
     std::fs::write(folder.join("labels.csv"), labels).unwrap();
     let (status, _, errors) =
         run(folder, "train labels.csv --class crate --update a.dpm -o b.dpm --write-labels b.csv");
@@ -75,6 +85,15 @@ fn a_rendered_clip_trains_detects_updates_and_synthesises() {
     for (photo, azimuth) in Dataset::load(folder.join("b.csv"), "").unwrap().images.iter().zip(unsorted) {
         assert!(azimuth_distance(photo.objects[0].azimuth.unwrap(), azimuth) < 12.0, "{photo:?}");
     }
+    // Photos from one side alone are not spread over the other views.
+    let one_side: String =
+        [58.0, 60.0, 62.0, 64.0, 66.0, 68.0].iter().map(|&azimuth| labelled_photo(folder, azimuth)).collect();
+    std::fs::write(folder.join("side.csv"), format!("image,class,x1,y1,x2,y2\n{one_side}")).unwrap();
+    assert_eq!(run(folder, "train side.csv --class crate --update b.dpm -o c.dpm --write-labels c.csv").0, 0);
+    let sorted = Dataset::load(folder.join("c.csv"), "").unwrap();
+    assert!(sorted.objects().all(|object| azimuth_distance(object.azimuth.unwrap(), 63.0) < 20.0), "{sorted:?}");
+    assert!(run(folder, "train side.csv --class crate --update b.dpm -o b.dpm").2.contains("overwrite the input"));
+
     let updated = Model::load(folder.join("b.dpm")).unwrap();
     assert!(
         updated.provenance["trained on"].starts_with("44 objects")
@@ -90,6 +109,16 @@ fn a_rendered_clip_trains_detects_updates_and_synthesises() {
     let best = &line.detections[0];
     assert!(best.bounding_box.iou(&object.shifted([90.0, 60.0])) > 0.7 && best.parts.len() >= 4, "{best:?}");
     assert!(azimuth_distance(best.azimuth.unwrap(), 52.0) < 8.0, "{best:?}");
+
+    let mut finer = updated.clone();
+    finer.interval = 6;
+    finer.save(folder.join("finer.dpm")).unwrap();
+    let work = |model: &str| {
+        let report = run(folder, &format!("bench scene.png --model {model} --runs 1 --json")).1;
+        let stages = serde_json::from_str::<serde_json::Value>(&report).unwrap()["images"][0]["stages"].clone();
+        stages.as_array().unwrap().iter().map(|stage| stage["operations"].as_f64().unwrap()).sum::<f64>()
+    };
+    assert!(work("finer.dpm") > 1.5 * work("b.dpm"));
 
     write_image(folder.join("photo.png"), &photo).unwrap();
     assert_eq!(run(folder, "synthesize photo.png --model b.dpm --azimuth 70 -o turned.png").0, 0);
@@ -113,32 +142,4 @@ fn clips_that_cannot_train_give_the_reason() {
         let (status, _, errors) = run(folder.path(), &format!("train --class crate -o m.dpm {arguments}"));
         assert!(status == expected && errors.contains(message), "{arguments}: {errors}");
     }
-}
-
-#[test]
-fn videos_are_read_upright_drawn_and_reported_when_damaged() {
-    let folder = tempfile::tempdir().unwrap();
-    let (folder, frame) = (folder.path(), crate_photo(30.0, 1.9).0);
-    random_model(7, 2, 3, 6).save(folder.join("m.dpm")).unwrap();
-    write_video(&folder.join("-a:b.mp4"), vec![frame.clone(); 3]);
-    // Older versions of FFmpeg take the rotation as metadata.
-    let rotations = ["-display_rotation 90 -i file:-a:b.mp4", "-i file:-a:b.mp4 -metadata:s:v rotate=90"];
-    let rotate = |how: &&str| {
-        Command::new("ffmpeg").current_dir(folder).args(how.split(' ')).args(["-c", "copy", "phone.MOV"]).output()
-    };
-    assert!(rotations.iter().any(|how| rotate(how).unwrap().status.success()));
-    let upright = VideoReader::open(folder.join("phone.MOV")).unwrap().next().unwrap().unwrap().pixels;
-    assert!(upright.dimensions() == (192, 256) && difference(&upright, &imageops::rotate270(&frame)) < 4.0);
-
-    std::fs::write(folder.join("bad.mp4"), "nonsense").unwrap();
-    let (status, out, errors) = run(folder, "detect --model m.dpm --format jsonl --draw out -- bad.mp4 -a:b.mp4");
-    assert!(status == 1 && errors.contains("bad.mp4: the video is damaged"), "{errors}");
-    let lines = out.lines().map(|line| serde_json::from_str::<ImageDetections>(line).unwrap());
-    assert_eq!(
-        lines.map(|line| (line.frame.unwrap(), line.time.unwrap())).collect::<Vec<_>>(),
-        [(0, 0.0), (1, 0.1), (2, 0.2)]
-    );
-    assert_eq!(VideoReader::open(folder.join("out/-a:b.detections.mp4")).unwrap().map(Result::unwrap).count(), 3);
-    let without = command(folder, "detect phone.MOV --model m.dpm").env("PATH", "").output().unwrap();
-    assert!(String::from_utf8_lossy(&without.stderr).contains("need FFmpeg"));
 }

@@ -1,4 +1,5 @@
 use dpm3d::detect::Threshold;
+use dpm3d::geometry::azimuth_distance;
 use dpm3d::gpu::Tuning;
 use dpm3d::image::RgbImage;
 use dpm3d::{BoundingBox, DetectOptions, Detection, Detector, Error, Gpu, Model, wgpu};
@@ -31,11 +32,21 @@ fn the_cascade_finds_what_the_exact_search_finds_in_a_photo() {
             .detect(&photo)
             .unwrap()
     });
-    for wanted in &exact[..3] {
-        let is_twin = |other: &dpm3d::Detection| {
-            other.bounding_box.iou(&wanted.bounding_box) > 0.95 && (other.score - wanted.score).abs() < 0.05
+    let operations = |fast: bool| {
+        let mut options = DetectOptions::default();
+        options.fast = fast;
+        let stages = Detector::new(&gpu(), vec![Model::built_in("car").unwrap()], options).unwrap().profile(&photo);
+        stages.unwrap().iter().map(|stage| stage.operations).sum::<u64>()
+    };
+    assert!(operations(true) < operations(false) * 3 / 4);
+    assert!(exact.len() >= 3 && fast.len() == exact.len() && tiled.len() == exact.len());
+    for (wanted, others) in exact.iter().zip(fast.iter().zip(&tiled)) {
+        let is_twin = |other: &Detection| {
+            other.bounding_box.iou(&wanted.bounding_box) > 0.95
+                && (other.score - wanted.score).abs() < 0.05
+                && azimuth_distance(other.azimuth.unwrap(), wanted.azimuth.unwrap()) < 3.0
         };
-        assert!(fast.iter().any(is_twin) && tiled.iter().any(is_twin), "{:?}", wanted);
+        assert!(is_twin(others.0) && is_twin(others.1), "{wanted:?} against {others:?}");
     }
 }
 
@@ -123,18 +134,25 @@ fn tiny_and_narrow_images_give_valid_results() {
 }
 
 #[test]
-fn size_limits_bound_the_windows() {
-    let mut options = DetectOptions::with_threshold(Threshold::Score(-9.0));
-    (options.min_size, options.max_size) = (Some(60.0), Some(100.0));
-    let found = Detector::new(&gpu(), vec![random_model(5, 3, 2, 6)], options)
-        .unwrap()
-        .detect(&random_image(5, 400, 300))
-        .unwrap();
-    let inner = BoundingBox::new(1.0, 1.0, 399.0, 299.0);
-    let unclipped: Vec<BoundingBox> =
-        found.iter().map(|d| d.bounding_box).filter(|b| b.intersection(&inner) == *b).collect();
-    assert!(!unclipped.is_empty() && unclipped.iter().all(|b| (59.9..100.1).contains(&b.longer_side())));
+fn size_limits_keep_exactly_the_objects_whose_boxes_they_admit() {
+    let photo = dpm3d::data::read_image("assets/sample.jpg").unwrap();
+    let detect = |min_size: Option<f32>, max_size: Option<f32>| {
+        let mut options = DetectOptions::default();
+        (options.min_size, options.max_size) = (min_size, max_size);
+        Detector::new(&gpu(), vec![Model::built_in("car").unwrap()], options).unwrap().detect(&photo).unwrap()
+    };
+    for Detection { bounding_box, .. } in &detect(None, None)[..3] {
+        let (size, is_it) =
+            (bounding_box.longer_side(), |found: &Detection| found.bounding_box.iou(bounding_box) > 0.8);
+        for (least, most) in [(0.96, 1.04), (0.6, 0.93), (1.07, 2.0)] {
+            let found = detect(Some(least * size), Some(most * size));
+            assert!(found.iter().all(|found| (least..=most).contains(&(found.bounding_box.longer_side() / size))));
+            assert_eq!(found.iter().any(is_it), least < 1.0 && most > 1.0, "{size} times {least} to {most}: {found:?}");
+        }
+    }
 
+    let mut options = DetectOptions::default();
+    options.max_size = Some(100.0);
     options.min_size = Some(101.0);
     assert!(matches!(Detector::new(&gpu(), vec![random_model(5, 1, 0, 6)], options), Err(Error::InvalidSetting(_))));
 }

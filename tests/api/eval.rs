@@ -31,7 +31,8 @@ fn a_worked_example_gives_its_figures() {
     assert_eq!(scores.recall_at_90_precision[0], [0.5, 25.0]);
     let views = scores.viewpoint.as_ref().unwrap();
     assert_eq!((views.mppe, views.median_error, views.confusion[0][0], views.confusion[2][6]), (50.0, 20.0, 2, 1));
-    assert!((views.avp[&8] - 25.0 * (1.0 + 2.0 / 3.0 + 0.5)).abs() < 1e-9);
+    // PASCAL3D+ takes the detection of the difficult object for a false alarm.
+    assert!((views.avp[&8] - 25.0 * (1.0 + 0.5 + 0.4)).abs() < 1e-9);
     assert_eq!(dpm3d::draw::draw_plots(&scores).unwrap().len(), 5);
 }
 
@@ -47,6 +48,38 @@ fn results_find_their_images_by_folder_where_names_repeat() {
     };
     assert_eq!(read(&["/data/b/1.jpg", "2.jpg", "other.jpg"]).unwrap(), [false, true, true]);
     assert!(read(&["1.jpg"]).unwrap_err().to_string().contains("fits several images"));
+}
+
+#[test]
+fn a_repeated_line_counts_once_and_runs_for_other_classes_are_joined() {
+    let (dataset, file) =
+        (Dataset::new(vec![LabelledImage::new("\u{e9}.jpg", vec![])]), tempfile::NamedTempFile::new().unwrap());
+    let read = |lines: &[(&str, f32)]| {
+        let line = |(class, score): &(&str, f32)| {
+            let detections = [Detection::new(class, *score, square(0))];
+            format!("{}\n", serde_json::json!({"image": "e\u{301}.jpg", "detections": detections}))
+        };
+        std::fs::write(&file, lines.iter().map(line).collect::<String>()).unwrap();
+        read_results(&file, &dataset).map(|mut lines| lines.remove(0).unwrap().len())
+    };
+    assert_eq!(read(&[("car", 1.0), ("bus", 2.0), ("car", 1.0), ("bus", 2.0)]).unwrap(), 2);
+    assert!(read(&[("car", 1.0), ("car", 0.5)]).unwrap_err().to_string().contains("line 2: an earlier line has other"));
+}
+
+#[test]
+fn a_symmetric_objects_azimuth_is_right_up_to_its_period() {
+    let mut object = Object::new("nut", square(0));
+    object.azimuth = Some(208.0);
+    let dataset = Dataset::new(vec![LabelledImage::new("a.jpg", vec![object])]);
+    for (period, error) in [(None, 177.0), (Some(60.0), 3.0), (Some(180.0), 3.0), (Some(120.0), 57.0), (Some(0.0), 0.0)]
+    {
+        let mut detection = Detection::new("nut", 1.0, square(0));
+        (detection.azimuth, detection.azimuth_period) = (Some(31.0), period);
+        let scores = evaluate(&dataset, "nut", &[vec![detection]]).unwrap();
+        let views = scores.viewpoint.unwrap();
+        assert_eq!((views.median_error, views.avp[&8] == 100.0), (error, error < 5.0), "{period:?}");
+        assert_eq!(scores.mistakes.opposite_views, usize::from(period.is_none()));
+    }
 }
 
 proptest! {

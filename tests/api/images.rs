@@ -120,3 +120,31 @@ fn images_from_real_tools_show_the_same_picture() {
     let all = images_in(shared("data/formats/image")).unwrap();
     assert!(all.len() >= 35 && all.iter().all(|path| read_image(path).is_ok()));
 }
+
+#[test]
+fn tiff_files_that_cannot_be_read_whole_say_why_and_how_to_convert_them() {
+    let folder = tempfile::tempdir().unwrap();
+    dpm3d::data::write_image(folder.path().join("a.png"), &crate::support::random_image(1, 40, 30)).unwrap();
+    let message =
+        |name: &str| dpm3d::data::read_image(folder.path().join(name)).map(drop).map_err(|error| error.to_string());
+    for (pixels, cause) in
+        [("pal8", "a palette"), ("ya8", "grey and alpha"), ("rgb48le", ""), ("gray", ""), ("monob", "")]
+    {
+        crate::videos::ffmpeg(folder.path(), &format!("-y -i a.png -pix_fmt {pixels} a.tif"));
+        let found = message("a.tif");
+        assert!(
+            found
+                .as_ref()
+                .map_or_else(|text| text.contains(cause) && text.contains("convert IN"), |()| cause.is_empty())
+        );
+        assert_eq!(found.is_ok(), cause.is_empty(), "{pixels}");
+    }
+    for (second, is_read) in [(2, true), (4, false)] {
+        let mut file =
+            tiff::encoder::TiffEncoder::new(std::fs::File::create(folder.path().join("b.tif")).unwrap()).unwrap();
+        for side in [4, second] {
+            file.write_image::<tiff::encoder::colortype::Gray8>(side, side, &vec![9; (side * side) as usize]).unwrap();
+        }
+        assert_eq!(message("b.tif").is_ok(), is_read);
+    }
+}

@@ -32,7 +32,7 @@ fn the_four_kinds_of_data_give_the_same_object() {
         let dataset = Dataset::load(folder.join(data), "test").unwrap();
         assert!(dataset.images.len() == 1 && dataset.images[0].path.is_file(), "{data}: {dataset:?}");
         assert_eq!(dataset.images[0].objects, [car()], "{data}");
-        assert!(dataset.require_class("Car").unwrap_err().to_string().ends_with("it has: car"));
+        assert!(dataset.require_class("cat").unwrap_err().to_string().ends_with("it has: car"));
     }
     assert!(Dataset::load(folder.join("voc"), "val").unwrap_err().to_string().ends_with("there are: test"));
 }

@@ -71,3 +71,15 @@ fn large_images_and_files_are_refused() {
     assert_refused(read_image(&hollow), "limit of 2048 MiB");
     assert_refused(Mesh::load(&hollow, Axes::default()), "limit of 2048 MiB");
 }
+
+#[test]
+fn a_jpeg_that_claims_more_pixels_than_it_can_hold_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.jpg");
+    dpm3d::data::write_image(&path, &dpm3d::image::RgbImage::new(1600, 1200)).unwrap();
+    assert_eq!(read_image(&path).unwrap().width(), 1600);
+    let mut bytes = std::fs::read(&path).unwrap();
+    let frame = bytes.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    bytes[frame + 5..frame + 9].fill(0x30);
+    assert_refused(read_image(write(folder.path(), "a.jpg", bytes)), "too short for its 12336x12336 pixels");
+}

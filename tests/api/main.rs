@@ -7,10 +7,15 @@ mod detector;
 mod eval;
 mod images;
 mod labels;
+mod layouts;
 mod limits;
 mod meshes;
 mod models;
+mod outputs;
+mod protocols;
 mod reference;
 #[path = "../support/mod.rs"]
 mod support;
 mod training;
+mod training_data;
+mod videos;

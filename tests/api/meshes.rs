@@ -4,7 +4,7 @@ use dpm3d::render::{Renderer, Style, View};
 use proptest::prelude::*;
 
 use crate::cli::run;
-use crate::support::shapes::{ascii_stl, bracket, lorry, prism, sphere};
+use crate::support::shapes::{ascii_stl, bracket, cuboid, lorry, prism, sphere};
 use crate::support::{cases, gpu, shared, write};
 
 /// An L-shaped polygon in the plane y = 0, or its triangles, in each format.
@@ -62,6 +62,78 @@ fn every_format_gives_the_same_concave_shape() {
 }
 
 #[test]
+fn a_mesh_far_from_the_origin_keeps_its_shape_or_says_that_its_file_did_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let load = |name: &str, content: &[u8]| Mesh::load(write(folder.path(), name, content), Axes::default());
+    let corners = prism(6).concat().into_iter().map(|[x, y, z]| [f64::from(x) + 5e5, f64::from(y) + 5.4e6, z.into()]);
+    let corners: Vec<[f64; 3]> = corners.collect();
+    let lines = |start: &str| corners.iter().map(|[x, y, z]| format!("{start}{x} {y} {z}\n")).collect::<Vec<_>>();
+    let faces = |start: &str, first: usize| {
+        (first..first + 72).step_by(3).map(|at| format!("{start} {at} {} {}\n", at + 1, at + 2)).collect::<String>()
+    };
+    let ply = "ply\nformat ascii 1.0\nelement vertex 72\nproperty float x\nproperty float y\nproperty float z\n\
+               element face 24\nproperty list uchar int vertex_indices\nend_header\n";
+    let facet = |lines: &[String]| format!("facet normal 0 0 0\nouter loop\n{}endloop\nendfacet\n", lines.concat());
+    let expected = silhouette(&Mesh::from_triangles(prism(6)).unwrap(), 20.0, 64);
+    for (name, text) in [
+        ("a.obj", lines("v ").concat() + &faces("f", 1)),
+        ("a.off", format!("OFF\n72 24 0\n{}{}", lines("").concat(), faces("3", 0))),
+        ("a.ply", format!("{ply}{}{}", lines("").concat(), faces("3", 0))),
+        ("a.stl", format!("solid\n{}endsolid", lines("vertex ").chunks(3).map(facet).collect::<String>())),
+    ] {
+        assert_eq!(silhouette(&load(name, text.as_bytes()).unwrap(), 20.0, 64), expected, "{name}");
+    }
+    let mut binary = [&[0; 80][..], &24u32.to_le_bytes()].concat();
+    for triangle in corners.chunks(3) {
+        let numbers = triangle.as_flattened().iter().flat_map(|&number| (number as f32).to_le_bytes());
+        binary.extend([0; 12].into_iter().chain(numbers).chain([0; 2]));
+    }
+    assert!(load("b.stl", &binary).unwrap_err().to_string().contains("far from the origin"));
+}
+
+#[test]
+fn gltf_is_read_as_its_nodes_skins_morphs_and_instances_show_it() {
+    let folder = tempfile::tempdir().unwrap();
+    // A triangle, a shift for each corner, two instances' places, and each corner's joints and weights.
+    let floats = [
+        [0f32, 0.0, 0.0],
+        [1.0, 0.0, 0.0],
+        [0.0, 1.0, 0.0],
+        [0.0; 3],
+        [4.0, 0.0, 0.0],
+        [0.0; 3],
+        [0.0; 3],
+        [2.0, 0.0, 0.0],
+    ];
+    let bytes = [[0u8; 4], [0, 1, 0, 0], [0; 4], [255, 0, 0, 0], [51, 204, 0, 0], [255, 0, 0, 0]];
+    write(folder.path(), "a.bin", [bytemuck::bytes_of(&floats), bytes.as_flattened()].concat());
+    let accessor = |offset: u32, count: u32, kind: u32| serde_json::json!({"bufferView": 0, "byteOffset": offset, "count": count, "componentType": kind, "normalized": offset == 108});
+    let accessors = [
+        accessor(0, 3, 5126),
+        accessor(36, 3, 5126),
+        accessor(72, 2, 5126),
+        accessor(96, 3, 5121),
+        accessor(108, 3, 5121),
+    ];
+    for (node, triangles, width) in [
+        (r#""translation": [5400000.3, 0, 0]"#, 1, 1.0),
+        (r#""weights": [0.25]"#, 1, 2.0),
+        (r#""extensions": {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 2}}}"#, 2, 3.0),
+        (r#""skin": 0, "scale": [9, 1, 1]"#, 1, 5.0),
+    ] {
+        let text = format!(
+            r#"{{"scenes": [{{"nodes": [0, 1]}}], "nodes": [{{"mesh": 0, {node}}}, {{"children": [2]}}, {{"translation": [5, 0, 0]}}],
+            "skins": [{{"joints": [1, 2]}}], "accessors": {}, "bufferViews": [{{"byteLength": 120}}], "buffers": [{{"uri": "a.bin"}}],
+            "meshes": [{{"primitives": [{{"attributes": {{"POSITION": 0, "JOINTS_0": 3, "WEIGHTS_0": 4}}, "targets": [{{"POSITION": 1}}]}}]}}]}}"#,
+            serde_json::json!(accessors)
+        );
+        let mesh = Mesh::load(write(folder.path(), "a.gltf", text), Axes::default()).unwrap();
+        let [across, _, up] = mesh.extent();
+        assert!(mesh.triangle_count() == triangles && (across / up - width).abs() < 1e-4, "{node}: {mesh:?}");
+    }
+}
+
+#[test]
 fn at_90_degrees_the_front_points_to_image_left() {
     let covered = silhouette(&lorry(), 90.0, 100);
     let top = covered.iter().position(|&covered| covered).unwrap();
@@ -71,12 +143,22 @@ fn at_90_degrees_the_front_points_to_image_left() {
 #[test]
 fn symmetries_are_read_from_the_mesh() {
     let mesh = |triangles| Mesh::from_triangles(triangles).unwrap();
+    let tooth = |number: u8| {
+        let turn = glam::Quat::from_rotation_z(std::f32::consts::TAU * f32::from(number) / 17.0);
+        let corners = cuboid([-0.06, -1.2, 0.0], [0.06, -0.9, 1.0]).into_iter();
+        corners.map(move |triangle| triangle.map(|corner| (turn * glam::Vec3::from(corner)).to_array()))
+    };
+    let gear = (0..17).flat_map(tooth).chain(prism(68)).collect();
     for (mesh, mirror, period) in [
         (lorry(), true, 360.0),
         (mesh(bracket()), false, 360.0),
         (mesh(prism(3)), true, 120.0),
         (mesh(prism(6)), true, 60.0),
         (mesh(prism(64)), true, 0.0),
+        (mesh(gear), true, 360.0 / 17.0),
+        // A key of 0.3% of the surface, at the front and then beside it.
+        (mesh([prism(64), cuboid([-0.05, -1.06, 0.3], [0.05, -0.9, 0.6])].concat()), true, 360.0),
+        (mesh([prism(6), cuboid([0.8, 0.2, 0.3], [0.93, 0.3, 0.6])].concat()), false, 360.0),
     ] {
         let symmetry = Symmetry::of(&[mesh]);
         assert_eq!((symmetry.mirror, symmetry.nearly_mirror, symmetry.period), (mirror, mirror, period));

@@ -1,7 +1,8 @@
-use dpm3d::{Error, Model};
+use dpm3d::detect::Threshold;
+use dpm3d::{DetectOptions, Detector, Error, Model};
 use proptest::prelude::*;
 
-use crate::support::{cases, random_model};
+use crate::support::{cases, gpu, random_image, random_model};
 
 /// The model in `tests/fixtures/format-1.dpm`, which uses every field.
 fn fixture() -> Model {
@@ -46,9 +47,10 @@ fn a_model_that_cannot_be_saved_leaves_the_old_file() {
 
 #[test]
 fn broken_structures_are_refused() {
-    let changes: [fn(&mut Model); 6] = [
+    let changes: [fn(&mut Model); 7] = [
         |model| model.components.clear(),
         |model| model.interval = 0,
+        |model| model.azimuth_period = Some(-60.0),
         |model| model.components[1].root.index = 99,
         |model| model.components[0].parts[0].anchor[0] = i32::MIN,
         |model| model.components[0].parts.truncate(1),
@@ -79,12 +81,18 @@ proptest! {
     }
 
     #[test]
-    fn damaged_files_are_refused_or_valid(at: prop::sample::Index, value: u8) {
+    fn damaged_files_are_refused_or_can_be_searched_with(at: prop::sample::Index, value in b'0'..=b'9') {
         let mut bytes = fixture().to_bytes().unwrap();
-        let at = at.index(bytes.len());
-        prop_assert!(Model::from_bytes(&bytes[..at]).is_err());
-        bytes[at] = value;
-        prop_assert!(Model::from_bytes(&bytes).map_or(true, |model| model.validate().is_ok()));
+        prop_assert!(Model::from_bytes(&bytes[..at.index(bytes.len())]).is_err());
+        // Another digit in the header leaves it well-formed, so that only validation stands before the detector.
+        let header = u64::from_le_bytes(bytes[..8].try_into().unwrap()) as usize;
+        let digits: Vec<usize> = (8..8 + header).filter(|&at| bytes[at].is_ascii_digit()).collect();
+        bytes[*at.get(&digits)] = value;
+        if let Ok(model) = Model::from_bytes(&bytes) {
+            let options = DetectOptions::with_threshold(Threshold::Score(-1e5));
+            let found = Detector::new(&gpu(), vec![model], options).unwrap().detect(&random_image(1, 48, 40)).unwrap();
+            prop_assert!(!found.is_empty() && found.iter().all(|found| found.score.is_finite()));
+        }
     }
 
     #[test]

@@ -37,15 +37,21 @@ fn every_method_learns_to_find_arrows_and_those_with_views_their_azimuths() {
     let (_folder, dataset) = arrows(1, 64);
     for method in [Method::Hinge, Method::HingeVp, Method::Voc, Method::VocVp] {
         let model = train(&gpu(), &dataset, &settings(method), drop).unwrap();
+        assert!(model.components.len() >= 4 && model.components.iter().all(|component| component.parts.len() == 2));
         assert!(model.components.iter().all(|c| c.elevation == Some(20.0) && c.box_regression.is_some()));
         assert!(
             model.components.iter().flat_map(|c| &c.parts).all(|p| p.deformation[0] > 0.0 && p.deformation[2] > 0.0)
         );
         let scores = score(model);
         assert!(scores.ap_all_points > 85.0, "{method}: {scores:?}");
-        // With 8 views, telling only the bin would give a median error of 11 degrees.
-        let error = scores.viewpoint.unwrap().median_error;
-        assert!(error < 9.0 || matches!(method, Method::Hinge | Method::Voc), "{method}: {error}");
+        // With 8 views, telling only the bin would give a median error of 11 degrees. Components by aspect ratio mix
+        // all views of these round objects, and only the baseline names one all the same.
+        let error = scores.viewpoint.map(|views| views.median_error);
+        match method {
+            Method::Hinge => assert!(error.is_some()),
+            Method::Voc => assert!(error.is_none_or(|error| error < 45.0), "{error:?}"),
+            _ => assert!(error.unwrap() < 9.0, "{method}: {error:?}"),
+        }
     }
 }
 

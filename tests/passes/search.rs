@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use super::support::oracle::{self, Features, Scorer};
 use super::support::{cases, gpu, random_image, random_model};
 use super::{levels, limited, tunings};
-use crate::dpm::{Adjustment, Hit, LoadedModel, Query, Target};
+use crate::dpm::{Adjustment, Avoided, Hit, LoadedModel, Query, Target};
 use crate::engine::Engine;
 use crate::features::{Cell, FEATURE_STEPS, Input, KeptPyramid, Pyramid, Window};
 use crate::geometry::BoundingBox;
@@ -139,7 +139,10 @@ proptest! {
             object: BoundingBox::new(x, y, x + 47.3, y + 38.9),
             min_overlap: if is_tight { 0.3 } else { 0.051 },
             overlap_weight: -0.5,
-            avoided: vec![(BoundingBox::new(50.2, 30.1, 99.0, 80.0), 0.3), (BoundingBox::new(0.0, 0.0, 30.3, 30.7), 0.2)],
+            avoided: vec![
+                Avoided { bounding_box: BoundingBox::new(50.2, 30.1, 99.0, 80.0), max_iou: 0.3, max_share: 2.0 },
+                Avoided { bounding_box: BoundingBox::new(0.0, 0.0, 30.3, 30.7), max_iou: 0.2, max_share: 0.37 },
+            ],
         };
         let query = Query { margin: Some(0.25), adjustment: Some(adjustment.clone()), ..everything() };
         let searched = Searched::new(&gpu(), &model, &image, vec![Query { threshold: 1e9, ..everything() }, query]);
@@ -153,7 +156,7 @@ proptest! {
             let overlap = window.iou(&adjustment.object);
             if overlap >= adjustment.min_overlap
                 && window.area() >= adjustment.min_visible * whole.area()
-                && adjustment.avoided.iter().all(|(other, most)| window.iou(other) <= *most)
+                && adjustment.avoided.iter().all(|other| other.admits(&window))
             {
                 let gain = adjustment.offsets[component] + adjustment.overlap_weight * overlap;
                 values.push(((component, level, [x, y]), score + f64::from(gain)));

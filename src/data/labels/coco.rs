@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{check_elevation, parse_flag, placed};
-use crate::data::{LabelledImage, Object};
+use super::{check_elevation, json, locate, parse_flag, placed, stated_size};
+use crate::data::path_index::composed;
+use crate::data::{LabelledImage, Object, Protocol, same_class};
 use crate::geometry::{BoundingBox, wrap_azimuth};
-use crate::{Error, Result, files};
+use crate::{Error, Result};
 
 #[derive(Deserialize)]
 struct File {
@@ -30,11 +31,21 @@ struct Image {
 struct Annotation {
     image_id: Value,
     category_id: Value,
-    bbox: [f32; 4],
+    /// Some tools leave it empty for key points and outlines.
+    bbox: Option<Vec<f32>>,
+    attributes: Option<Attributes>,
     #[serde(default)]
     iscrowd: Value,
     azimuth: Option<f32>,
     elevation: Option<f32>,
+}
+
+/// CVAT's. It writes a rotated box as it was before its rotation.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Attributes {
+    Rotated { rotation: f32 },
+    Other(serde::de::IgnoredAny),
 }
 
 #[derive(Deserialize)]
@@ -45,50 +56,68 @@ struct Category {
 
 impl Annotation {
     fn object(&self, class: &str) -> Result<Object, String> {
-        let [x, y, width, height] = self.bbox;
-        if [x + width, y + height].into_iter().chain(self.azimuth).any(|number| !number.is_finite()) {
+        let Some(&[x, y, width, height]) = self.bbox.as_deref() else {
+            return Err("its \"bbox\" is not four numbers; export the labels with boxes".into());
+        };
+        if self.azimuth.is_some_and(|azimuth| !azimuth.is_finite()) {
             return Err("a number is too large".into());
         }
+        let mut bounding_box = BoundingBox::new(x, y, x + width, y + height);
+        if let Some(Attributes::Rotated { rotation }) = self.attributes {
+            bounding_box = bounding_box.rotated(rotation);
+        }
+        let crowd = parse_flag("iscrowd", self.iscrowd.to_string().trim_matches('"'))?;
         Ok(Object {
             azimuth: self.azimuth.map(wrap_azimuth),
             elevation: check_elevation(self.elevation)?,
-            difficult: parse_flag("iscrowd", self.iscrowd.to_string().trim_matches('"'))?,
-            ..Object::new(class, BoundingBox::new(x, y, x + width, y + height))
+            difficult: crowd,
+            crowd,
+            ..Object::new(class, bounding_box)
         })
     }
 }
 
 impl File {
     fn read(path: &Path) -> Result<Self> {
-        serde_json::from_str(&files::read_text(path)?).map_err(|error| Error::content(path, error))
+        json::read(path, "COCO", &["images", "categories"])
+    }
+
+    fn image_paths(&self, path: &Path) -> Vec<PathBuf> {
+        locate::images_of(path, &self.images.iter().map(|image| image.file_name.as_str()).collect::<Vec<_>>())
     }
 }
 
 /// The ids that a COCO file gives to its images and categories.
 pub struct CocoIds {
+    /// By the names in the file, and by the whole paths of the images that were found.
     images: HashMap<PathBuf, Value>,
-    categories: HashMap<String, Value>,
+    categories: Vec<Category>,
 }
 
 impl CocoIds {
     /// Reads them from a file of labels.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let File { images, categories, .. } = File::read(path.as_ref())?;
-        let name = |image: &Image| image.file_name.replace('\\', "/").trim_start_matches("./").into();
-        Ok(Self {
-            images: images.into_iter().map(|image| (name(&image), image.id)).collect(),
-            categories: categories.into_iter().map(|category| (category.name, category.id)).collect(),
-        })
+        let file = File::read(path.as_ref())?;
+        let mut images = HashMap::new();
+        for (image, found) in file.images.iter().zip(file.image_paths(path.as_ref())) {
+            let written = composed(image.file_name.replace('\\', "/").trim_start_matches("./").as_ref());
+            images
+                .extend(found.canonicalize().into_iter().chain([written.into()]).map(|name| (name, image.id.clone())));
+        }
+        Ok(Self { images, categories: file.categories })
     }
 
-    /// The id of the image whose name is the longest ending of this path.
+    /// The id of this file, or else of the image whose name is the longest ending of its path.
     pub fn image(&self, path: &Path) -> Option<&Value> {
-        (0..path.iter().count()).find_map(|skipped| self.images.get(&path.iter().skip(skipped).collect::<PathBuf>()))
+        let names: Vec<String> = path.iter().map(composed).collect();
+        let endings = (0..names.len()).map(|skipped| names[skipped..].iter().collect());
+        path.canonicalize().into_iter().chain(endings).find_map(|name| self.images.get(&name))
     }
 
-    /// The id of a class.
+    /// The id of a class. Roboflow lists an unused category first, which may have the same name.
     pub fn category(&self, class: &str) -> Option<&Value> {
-        self.categories.get(class)
+        let alike = self.categories.iter().filter(|category| same_class(&category.name, class));
+        alike.max_by_key(|category| category.name == class).map(|category| &category.id)
     }
 }
 
@@ -99,13 +128,12 @@ pub(super) fn read(path: &Path) -> Result<Vec<LabelledImage>> {
     if indices.len() < file.images.len() {
         return Err(Error::content(path, "two images have the same id"));
     }
-    let folder = image_folder(path, &file.images);
-    let labelled = |image: &Image| LabelledImage {
-        path: folder.join(image.file_name.replace('\\', "/")),
-        size: image.width.zip(image.height).map(|(w, h)| [w as u32, h as u32]).filter(|size| !size.contains(&0)),
-        objects: Vec::new(),
+    let labelled = |(image, path): (&Image, PathBuf)| LabelledImage {
+        size: stated_size(image.width, image.height),
+        protocol: Protocol::Coco,
+        ..LabelledImage::new(path, Vec::new())
     };
-    let mut images: Vec<LabelledImage> = file.images.iter().map(labelled).collect();
+    let mut images: Vec<LabelledImage> = file.images.iter().zip(file.image_paths(path)).map(labelled).collect();
     // A list of images alone, as for a test server, must not be learnt as background.
     let annotations = file.annotations.as_ref().ok_or_else(|| Error::content(path, "it has no \"annotations\""))?;
     for (number, annotation) in (1..).zip(annotations) {
@@ -116,16 +144,4 @@ pub(super) fn read(path: &Path) -> Result<Vec<LabelledImage>> {
         images[*index].objects.push(placed(annotation.object(class), path, "annotation", number)?);
     }
     Ok(images)
-}
-
-/// COCO files do not say where their images are. `annotations/instances_val.json` usually goes with `val/`.
-fn image_folder(path: &Path, images: &[Image]) -> PathBuf {
-    let here = path.parent().unwrap_or(Path::new(""));
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let split = stem.rsplit('_').next().unwrap_or_default();
-    let places = [here.to_owned(), here.join("..")].into_iter().flat_map(|base| {
-        [base.clone(), base.join(split), base.join("images"), base.join("images").join(split), base.join("data")]
-    });
-    let holds_images = |place: &PathBuf| images.iter().take(8).any(|image| place.join(&image.file_name).is_file());
-    places.into_iter().find(holds_images).unwrap_or_else(|| here.to_owned())
 }

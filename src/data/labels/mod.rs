@@ -1,43 +1,91 @@
 //! The formats that labels come in.
 
 mod beside;
+mod class_list;
 mod coco;
+mod data_yaml;
+mod folder;
+mod json;
 mod kitti;
+mod labelme;
+mod locate;
+mod pairing;
 mod pascal3d;
 mod place;
+mod splits;
 mod table;
 mod voc;
 mod xml;
 mod yolo;
 
+use std::fmt::Display;
 use std::path::Path;
 
 use rayon::prelude::*;
 
 pub use coco::CocoIds;
+pub(crate) use kitti::{KITTI_GRADES, kitti_neighbour};
 pub(super) use place::Place;
 pub use table::spreadsheet_text;
 
 use super::image_list::has_extension;
-use super::{LabelledImage, Object};
-use crate::{Error, Result, files};
+use super::path_index::composed;
+use super::{Dataset, LabelledImage, Object};
+use crate::{Error, Result};
 
-pub(super) fn read(path: &Path, split: &str) -> Result<Vec<LabelledImage>> {
+/// The end of a message about a layout that is not read.
+const EXPORT_ADVICE: &str = "; export the labels as COCO JSON, VOC XML or YOLO text";
+/// A message names this many things, and counts the rest.
+const MOST_NAMED: usize = 10;
+
+pub(super) fn read(path: &Path, split: &str) -> Result<Dataset> {
     if path.metadata().map_err(Error::io(path))?.is_dir() {
-        if path.join("Annotations").is_dir() && path.join("JPEGImages").is_dir() {
-            voc::read_layout(path, split)
+        if voc::is_layout(path) {
+            voc::read_layout(path, split).map(Dataset::new)
         } else if path.join("labels.csv").is_file() {
-            table::read(&path.join("labels.csv"))
+            read_whole(&path.join("labels.csv")).map(Dataset::new)
         } else {
-            beside::read(path, split)
+            folder::read(path, split)
         }
-    } else if has_extension(path, &["json"]) {
-        coco::read(path)
-    } else if has_extension(path, &["yaml", "yml"]) {
-        beside::read(files::folder_of(path), split)
+    } else if has_extension(path, data_yaml::EXTENSIONS) {
+        folder::read_yaml(path, split)
     } else {
-        table::read(path)
+        read_whole(path).map(Dataset::new)
     }
+}
+
+/// One file for many images.
+fn read_whole(path: &Path) -> Result<Vec<LabelledImage>> {
+    if has_extension(path, &["xml", "xlsx", "xls", "ods", "zip", "tfrecord", "ndjson"]) {
+        let reason = "of single files, only COCO JSON, CSV and YOLO's YAML are read; for a file to each image, name their folder";
+        return Err(Error::content(path, reason));
+    }
+    let images = if has_extension(path, &["json"]) { coco::read(path) } else { table::read(path) }?;
+    let edges =
+        || images.iter().flat_map(|image| &image.objects).flat_map(|object| <[f32; 4]>::from(object.bounding_box));
+    if edges().all(|edge| edge.abs() < 1.5) && edges().any(|edge| edge.fract() != 0.0) {
+        return Err(Error::content(path, "its boxes are shares of the image's size; give them in pixels"));
+    }
+    Ok(images)
+}
+
+fn stem_of(path: &Path) -> String {
+    composed(path.file_stem().unwrap_or_default())
+}
+
+/// For a message. `None` if there are no items.
+fn listing(items: impl IntoIterator<Item = impl Display>) -> Option<String> {
+    let mut items = items.into_iter();
+    let named: Vec<String> = items.by_ref().take(MOST_NAMED).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => (!named.is_empty()).then(|| named.join(", ")),
+        more => Some(format!("{} and {more} more", named.join(", "))),
+    }
+}
+
+/// Tools write 0 for a size that they do not know.
+fn stated_size(width: Option<f32>, height: Option<f32>) -> Option<[u32; 2]> {
+    Some([width? as u32, height? as u32]).filter(|size| !size.contains(&0))
 }
 
 /// Reads in parallel, and reports the first error in order.
@@ -51,6 +99,9 @@ fn read_each<T: Send>(
 /// The object with its place in the file, or the reason against it with that place.
 fn placed(parsed: Result<Object, String>, file: &Path, unit: &str, number: usize) -> Result<Object> {
     match parsed {
+        Ok(object) if !(object.bounding_box.corner() + object.bounding_box.size()).is_finite() => {
+            placed(Err("a number is too large".into()), file, unit, number)
+        }
         Ok(object) => Ok(Object { place: Place::new(file, unit, number), ..object }),
         Err(reason) => Err(Error::content(file, format!("{unit} {number}: {reason}"))),
     }

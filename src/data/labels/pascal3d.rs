@@ -1,8 +1,9 @@
 //! PASCAL3D+'s MAT labels.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::{one_based, placed};
+use super::{one_based, placed, stated_size, stem_of};
 use crate::data::{LabelledImage, Object};
 use crate::files::mat::{self, Value};
 use crate::geometry::wrap_azimuth;
@@ -16,9 +17,36 @@ pub(super) fn read_file(labels: &Path, path: PathBuf) -> Result<LabelledImage> {
     let record = file.field("record").map_err(damaged)?;
     let objects = record.field("objects").map_err(damaged)?.items().iter().zip(1..);
     let objects = objects.map(|(item, number)| placed(object(item), labels, "object", number));
-    let side = |name| number(record.field("size").ok()?, name).map(|side| side as u32).filter(|&side| side > 0);
-    let size = side("width").zip(side("height")).map(Into::into);
-    Ok(LabelledImage { path, size, objects: objects.collect::<Result<_>>()? })
+    let side = |name| number(record.field("size").ok()?, name);
+    let size = stated_size(side("width"), side("height"));
+    Ok(LabelledImage { size, ..LabelledImage::new(path, objects.collect::<Result<_>>()?) })
+}
+
+/// The release holds all of VOC2012 too, of which only the lists of splits are wanted.
+pub(super) fn is_voc_copy(root: &Path, path: &Path) -> bool {
+    let inner = path.strip_prefix(root).unwrap_or(path);
+    inner.starts_with("PASCAL/VOCdevkit") && !files::folder_of(inner).ends_with("ImageSets/Main")
+}
+
+/// A photo is repeated in the folder of each class that it shows, and only that class has its viewpoints there.
+pub(super) fn merge_class_folders(images: &mut Vec<LabelledImage>) {
+    let (mut merged, mut firsts) = (Vec::<LabelledImage>::new(), HashMap::new());
+    for image in images.drain(..) {
+        let folder = files::folder_of(&image.path);
+        let class = folder.file_name().and_then(|name| name.to_str()?.strip_suffix("_pascal"));
+        let first = class.map(|_| {
+            *firsts.entry((folder.parent().map(Path::to_owned), stem_of(&image.path))).or_insert(merged.len())
+        });
+        match class.zip(first.and_then(|index| merged.get_mut(index))) {
+            Some((class, first)) if image.objects.iter().any(|object| object.is(class)) => {
+                first.objects.retain(|object| !object.is(class));
+                first.objects.extend(image.objects.into_iter().filter(|object| object.is(class)));
+            }
+            Some(_) => {}
+            None => merged.push(image),
+        }
+    }
+    *images = merged;
 }
 
 fn number(value: &Value, name: &str) -> Option<f32> {

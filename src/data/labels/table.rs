@@ -1,17 +1,29 @@
 //! `labels.csv`: one row an object, as spreadsheets save it.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use csv::StringRecord;
 
-use super::{check_elevation, parse_flag, parse_number, placed};
+use super::{EXPORT_ADVICE, check_elevation, listing, locate, parse_flag, parse_number, placed, stated_size};
+use crate::data::path_index::composed;
 use crate::data::{Dataset, LabelledImage, Object};
 use crate::geometry::{BoundingBox, wrap_azimuth};
 use crate::{Error, Result, files};
 
 const REQUIRED: [&str; 6] = ["image", "class", "x1", "y1", "x2", "y2"];
-const OPTIONAL: [&str; 5] = ["azimuth", "elevation", "object", "difficult", "truncated"];
+const OPTIONAL: [&str; 7] = ["azimuth", "elevation", "object", "difficult", "truncated", "crowd", "partly_labelled"];
+/// What other programs call the required columns, where the table lacks our names.
+const OTHER_NAMES: [&[&str]; 6] = [
+    &["filename", "file_name", "file", "image_name", "image_path", "path"],
+    &["label", "class_name", "label_name", "category", "name"],
+    &["xmin", "x_min", "left"],
+    &["ymin", "y_min", "top"],
+    &["xmax", "x_max", "right"],
+    &["ymax", "y_max", "bottom"],
+];
+const TENSORFLOW_START: [&str; 4] = ["filename", "width", "height", "class"];
+const IMAGE_SIZE: [&str; 2] = ["image_width", "image_height"];
 /// Rows in which the header is looked for, since a title may stand above it.
 const HEADER_SEARCH: usize = 20;
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
@@ -39,35 +51,38 @@ impl Dataset {
             let name = full.strip_prefix(&folder).unwrap_or(&full).to_str();
             let name = spreadsheet_text(name.ok_or_else(|| Error::content(&image.path, "its name is not Unicode"))?);
             let mut rows: Vec<Vec<String>> = image.objects.iter().map(cells).collect();
-            rows.resize(rows.len().max(1), vec![String::new(); REQUIRED.len() + OPTIONAL.len() - 1]);
-            rows.into_iter().try_for_each(|row| write(&[vec![name.clone()], row].concat()))?;
+            rows.resize(rows.len().max(1), vec![String::new(); REQUIRED.len() + OPTIONAL.len() - 2]);
+            let partly = u8::from(image.partly_labelled).to_string();
+            rows.into_iter().try_for_each(|row| write(&[vec![name.clone()], row, vec![partly.clone()]].concat()))?;
         }
         files::write_atomically(path, &table.into_inner().map_err(|error| Error::content(path, error))?)
     }
 }
 
-/// An object's row, after the image.
+/// An object's row, without the cells that are its image's.
 fn cells(object: &Object) -> Vec<String> {
     let numbers = <[f32; 4]>::from(object.bounding_box).map(Some).into_iter().chain([object.azimuth, object.elevation]);
     let numbers = numbers.map(|number| number.map(|number| format!("{number:.2}")).unwrap_or_default());
     let instance = spreadsheet_text(object.instance.as_deref().unwrap_or_default());
-    let flags = [object.difficult, object.truncated].map(|flag| u8::from(flag).to_string());
+    let flags = [object.difficult, object.truncated, object.crowd].map(|flag| u8::from(flag).to_string());
     [spreadsheet_text(&object.class)].into_iter().chain(numbers).chain([instance]).chain(flags).collect()
 }
 
 pub(super) fn read(file: &Path) -> Result<Vec<LabelledImage>> {
-    let (text, folder) = (files::read_text(file)?, file.parent().unwrap_or(Path::new("")));
+    let text = files::read_text(file)?;
     let table = [b',', b';', b'\t'].into_iter().find_map(|delimiter| {
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
         let mut rows = builder.from_reader(text.as_bytes()).into_records();
-        let names = |row: StringRecord| row.iter().map(str::to_lowercase).collect::<Vec<_>>();
-        let is_header = |names: &Vec<String>| REQUIRED.iter().all(|column| names.iter().any(|name| name == column));
-        let header = rows.by_ref().take(HEADER_SEARCH).flatten().map(names).find(is_header)?;
+        let header = rows.by_ref().take(HEADER_SEARCH).flatten().find_map(as_header)?;
         Some((header, rows, delimiter))
     });
-    let (header, rows, delimiter) = table
-        .ok_or_else(|| Error::content(file, format!("there is no header with the columns {}", REQUIRED.join(","))))?;
+    let (header, rows, delimiter) = table.ok_or_else(|| {
+        let cells = text.trim_start().lines().next().unwrap_or_default().split([',', ';', '\t']);
+        let found = listing(cells.map(|cell| format!("{cell:.40}"))).unwrap_or_default();
+        let wanted = format!("there is no header with the columns {}", REQUIRED.join(","));
+        Error::content(file, format!("{wanted}: the first row has {found}; add that header, or{}", &EXPORT_ADVICE[1..]))
+    })?;
     if let Some(twice) = REQUIRED.iter().chain(&OPTIONAL).find(|c| header.iter().filter(|name| name == *c).count() > 1)
     {
         return Err(Error::content(file, format!("the header has two columns named {twice}")));
@@ -82,14 +97,33 @@ pub(super) fn read(file: &Path) -> Result<Vec<LabelledImage>> {
         let row = Row { header: &header, record: &record, commas_are_decimal: delimiter == b';' };
         let line = record.position().map_or(0, csv::Position::line);
         let object = row.object().transpose().map(|object| placed(object, file, "line", line as usize)).transpose()?;
-        let path = folder.join(row.cell("image").replace('\\', "/"));
+        let path = PathBuf::from(composed(row.cell("image").replace('\\', "/").trim_start_matches("./").as_ref()));
         let index = *indices.entry(path.clone()).or_insert_with(|| {
-            images.push(LabelledImage::new(path, Vec::new()));
+            let [width, height] = IMAGE_SIZE.map(|column| row.number(column).ok().flatten());
+            images.push(LabelledImage { size: stated_size(width, height), ..LabelledImage::new(path, Vec::new()) });
             images.len() - 1
         });
         images[index].objects.extend(object);
+        let partly = parse_flag("partly_labelled", row.cell("partly_labelled"));
+        images[index].partly_labelled |=
+            partly.map_err(|reason| Error::content(file, format!("line {line}: {reason}")))?;
     }
-    Ok(images)
+    let paths = locate::images_of(file, &images.iter().filter_map(|image| image.path.to_str()).collect::<Vec<_>>());
+    Ok(images.into_iter().zip(paths).map(|(image, path)| LabelledImage { path, ..image }).collect())
+}
+
+/// The columns under our names, if the row has all that are required.
+fn as_header(row: StringRecord) -> Option<Vec<String>> {
+    let mut names: Vec<String> = row.iter().map(|name| name.to_lowercase().replace(' ', "_")).collect();
+    // Elsewhere `width` may be the box's.
+    if names.starts_with(&TENSORFLOW_START.map(String::from)) {
+        names.splice(1..3, IMAGE_SIZE.map(String::from));
+    }
+    for (own, others) in REQUIRED.iter().zip(OTHER_NAMES) {
+        let column = [own].into_iter().chain(others).find_map(|wanted| names.iter().position(|name| name == wanted))?;
+        names[column] = (*own).into();
+    }
+    Some(names)
 }
 
 struct Row<'a> {
@@ -128,11 +162,13 @@ impl Row<'_> {
             return Err(format!("{column} is empty"));
         }
         let edge = |column| self.number(column).map(Option::unwrap_or_default);
+        let crowd = parse_flag("crowd", self.cell("crowd"))?;
         Ok(Some(Object {
+            crowd,
             azimuth: self.number("azimuth")?.map(wrap_azimuth),
             elevation: check_elevation(self.number("elevation")?)?,
             instance: Some(self.cell("object").to_owned()).filter(|name| !name.is_empty()),
-            difficult: parse_flag("difficult", self.cell("difficult"))?,
+            difficult: parse_flag("difficult", self.cell("difficult"))? || crowd,
             truncated: parse_flag("truncated", self.cell("truncated"))?,
             ..Object::new(self.cell("class"), BoundingBox::new(edge("x1")?, edge("y1")?, edge("x2")?, edge("y2")?))
         }))

@@ -1,73 +1,95 @@
 //! PASCAL VOC's XML labels and its folder layout.
 
-use std::collections::HashMap;
-use std::ffi::OsString;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use glam::Vec2;
+
 use super::xml::Element;
-use super::{one_based, parse_flag, parse_number, placed, read_each};
+use super::{EXPORT_ADVICE, one_based, parse_flag, parse_number, placed, read_each, splits, stated_size, stem_of};
 use crate::data::image_list::files_in;
-use crate::data::{LabelledImage, Object, ViewRange, images_in};
+use crate::data::path_index::composed;
+use crate::data::{Dataset, LabelledImage, Object, ViewRange, images_in};
+use crate::geometry::BoundingBox;
 use crate::{Error, Result, files};
+
+pub(super) fn is_layout(root: &Path) -> bool {
+    root.join("Annotations").is_dir() && root.join("JPEGImages").is_dir()
+}
 
 /// `Annotations`, `JPEGImages` and, if there are splits, `ImageSets/Main`.
 pub(super) fn read_layout(root: &Path, split: &str) -> Result<Vec<LabelledImage>> {
-    let (annotations, pictures, splits) =
+    let (annotations, pictures, lists) =
         (root.join("Annotations"), root.join("JPEGImages"), root.join("ImageSets/Main"));
-    let key =
-        |path: &Path, folder: &Path| path.strip_prefix(folder).unwrap_or(path).with_extension("").into_os_string();
-    let names: Vec<OsString> = if splits.is_dir() {
-        read_split(&splits, split)?
-    } else {
-        files_in(&annotations, &["xml"])?.iter().map(|path| key(path, &annotations)).collect()
+    let named = |path: PathBuf, folder: &Path| {
+        (composed(path.strip_prefix(folder).unwrap_or(&path).with_extension("").as_os_str()), path)
     };
-    let images: HashMap<OsString, PathBuf> =
-        images_in(&pictures)?.into_iter().map(|path| (key(&path, &pictures), path)).collect();
+    let labels: Vec<_> = files_in(&annotations, &["xml"])?.into_iter().map(|path| named(path, &annotations)).collect();
+    let images: HashMap<_, _> = images_in(&pictures)?.into_iter().map(|path| named(path, &pictures)).collect();
+    let names = read_split(&lists, split)?.unwrap_or_else(|| labels.iter().map(|(name, _)| name.clone()).collect());
+    let (labels, mut seen): (HashMap<_, _>, _) = (labels.into_iter().collect(), HashSet::new());
     // The file's name decides which image it labels: `<filename>` and `<path>` go stale when files move.
-    let pairs = names.iter().map(|name| {
-        let image = images.get(name).cloned().unwrap_or_else(|| pictures.join(name).with_added_extension("jpg"));
-        (annotations.join(name).with_added_extension("xml"), image)
+    let pairs = names.iter().filter(|name| seen.insert(*name)).map(|name| {
+        let missing = |folder: &Path, extension| folder.join(name).with_added_extension(extension);
+        let image = images.get(name).cloned().unwrap_or_else(|| missing(&pictures, "jpg"));
+        (labels.get(name).cloned().unwrap_or_else(|| missing(&annotations, "xml")), image)
     });
     read_each(pairs.collect(), |(labels, image)| read_file(&labels, image))
 }
 
-fn read_split(folder: &Path, split: &str) -> Result<Vec<OsString>> {
-    let path = folder.join(split).with_added_extension("txt");
-    if !path.is_file() {
-        let lists = files_in(folder, &["txt"])?;
-        let names = lists.iter().filter_map(|path| path.file_stem()?.to_str());
-        // VOC also has a list for each class and split, such as car_train.
-        let names: Vec<&str> = names.filter(|name| !name.contains('_')).collect();
-        return Err(Error::content(folder, format!("there is no split \"{split}\"; there are: {}", names.join(", "))));
+/// `None` where all images are meant.
+fn read_split(folder: &Path, split: &str) -> Result<Option<Vec<String>>> {
+    let lists = if folder.is_dir() { files_in(folder, &["txt"])? } else { Vec::new() };
+    let lists: BTreeMap<String, PathBuf> = lists.into_iter().map(|path| (stem_of(&path), path)).collect();
+    if lists.is_empty() || (split == Dataset::ALL_SPLITS && !lists.contains_key(split)) {
+        return Ok(None);
     }
-    let text = files::read_text(&path)?;
-    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-    // A class's list marks each name with -1, 0 or 1.
-    let name = |line: &str| match line.rsplit_once(' ') {
-        Some((name, "-1" | "0" | "1")) if split.contains('_') => name.trim_end().into(),
-        _ => line.into(),
-    };
-    Ok(lines.map(name).collect())
+    let mut names = Vec::new();
+    for chosen in splits::choose(folder, &lists.keys().map(String::as_str).collect::<BTreeSet<_>>(), split)? {
+        names.extend(splits::read_list(&lists[chosen])?.iter().map(|name| composed(name.as_ref())));
+    }
+    Ok(Some(names))
 }
 
 pub(super) fn read_file(labels: &Path, path: PathBuf) -> Result<LabelledImage> {
     let root = Element::parse(&files::read_text(labels)?).map_err(|reason| Error::content(labels, reason))?;
     if !root.name.eq_ignore_ascii_case("annotation") {
-        return Err(Error::content(labels, "not a VOC label file: it has no <annotation>"));
+        let reason =
+            format!("not a VOC label file: it has <{:.40}> in place of <annotation>{EXPORT_ADVICE}", root.name);
+        return Err(Error::content(labels, reason));
     }
-    let side =
-        |name| parse_number(name, root.child("size")?.text_of(name)).ok().map(|side| side as u32).filter(|&s| s > 0);
+    let side = |name| parse_number(name, root.child("size")?.text_of(name)).ok();
     let objects = root.children.iter().filter(|node| node.name.eq_ignore_ascii_case("object"));
     let objects = objects.map(|node| placed(object(node), labels, "line", node.line));
-    let size = side("width").zip(side("height")).map(Into::into);
-    Ok(LabelledImage { path, size, objects: objects.collect::<Result<_>>()? })
+    let size = stated_size(side("width"), side("height"));
+    Ok(LabelledImage { size, ..LabelledImage::new(path, objects.collect::<Result<_>>()?) })
+}
+
+/// The object with its box alone. That of a rotated box is the upright one around it.
+fn boxed(node: &Element, class: &str) -> Result<Object, String> {
+    let numbers = |parent: &Element, names: [&str; 4]| {
+        let [a, b, c, d] = names.map(|name| parse_number(name, parent.text_of(name)));
+        Ok::<_, String>([a?, b?, c?, d?])
+    };
+    if let (None, Some(rotated)) = (node.child("bndbox"), node.child("robndbox")) {
+        let [x, y, width, height] = numbers(rotated, ["cx", "cy", "w", "h"])?;
+        let degrees = parse_number("angle", rotated.text_of("angle"))?.to_degrees();
+        return Ok(Object::new(class, BoundingBox::around(Vec2::new(x, y), Vec2::new(width, height)).rotated(degrees)));
+    }
+    let corners = node.child("bndbox").ok_or("the object has no <bndbox>")?;
+    let mut object = one_based(class, numbers(corners, ["xmin", "ymin", "xmax", "ymax"])?);
+    // CVAT writes the box as it was before its rotation.
+    let mut attributes = node.child("attributes").into_iter().flat_map(|list| &list.children);
+    let rotation = attributes.find(|attribute| attribute.text_of("name") == "rotation");
+    if let Some(degrees) = rotation.and_then(|rotation| parse_number("", rotation.text_of("value")).ok()) {
+        object.bounding_box = object.bounding_box.rotated(degrees);
+    }
+    Ok(object)
 }
 
 fn object(node: &Element) -> Result<Object, String> {
-    let corners = node.child("bndbox").ok_or("the object has no <bndbox>")?;
-    let edge = |name| parse_number(name, corners.text_of(name));
     let class = Some(node.text_of("name")).filter(|name| !name.is_empty()).ok_or("the object has no <name>")?;
-    let mut object = one_based(class, [edge("xmin")?, edge("ymin")?, edge("xmax")?, edge("ymax")?]);
+    let mut object = boxed(node, class)?;
     object.difficult = parse_flag("difficult", node.text_of("difficult"))?;
     object.truncated = parse_flag("truncated", node.text_of("truncated"))?;
     // VOC's Left and Right include most three-quarter views.

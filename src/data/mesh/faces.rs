@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use glam::{DVec2, Vec3};
+use glam::{DVec2, DVec3, Vec3};
 
 use super::MAX_TRIANGLES;
 use crate::Error;
@@ -13,12 +13,19 @@ const MAX_CORNERS: u64 = 10_000;
 const FEW_CORNERS: usize = 32;
 /// How often a face may pass each of its points, on average. A cut that joins a hole to the rim passes some twice.
 const MOST_VISITS: usize = 2;
+/// Coarser steps than this share of a mesh's size show in its renderings.
+const MOST_ROUNDING: f64 = 0.01;
 
 pub(super) type Parsed<T> = Result<T, Box<dyn std::error::Error>>;
 
 #[derive(Default)]
 pub(super) struct Triangles {
+    /// From `origin`, so that a survey's large coordinates leave the shape its precision.
     pub corners: Vec<[Vec3; 3]>,
+    /// The first corner.
+    origin: Option<DVec3>,
+    /// The step between the coordinates that the file could have stored.
+    rounding: f64,
     /// The corners' vertex numbers, in formats that have them.
     pub numbers: Vec<[usize; 3]>,
     /// The number of the first vertex in the list that faces now refer to.
@@ -32,15 +39,39 @@ pub(super) fn check_counts(vertices: u64, triangles: u64) -> crate::Result<()> {
 }
 
 impl Triangles {
+    pub fn add_triangle(&mut self, corners: [DVec3; 3]) {
+        self.origin = self.origin.or(corners[0].is_finite().then_some(corners[0]));
+        self.corners.push(corners.map(|corner| (corner - self.origin.unwrap_or_default()).as_vec3()));
+    }
+
+    /// Notes that the file stores points as far out as this one in 32 bits. `None` stands for the first corner.
+    pub fn note_single_precision(&mut self, point: Option<DVec3>) {
+        let farthest = point.or(self.origin).unwrap_or_default().abs().max_element();
+        self.rounding = self.rounding.max(farthest * f64::from(f32::EPSILON));
+    }
+
+    pub fn check_precision(&self) -> Parsed<()> {
+        let reach = self.corners.as_flattened().iter().fold(0.0, |most, corner| corner.length().max(most));
+        if self.rounding > MOST_ROUNDING * f64::from(reach) && !self.corners.is_empty() {
+            return Err(format!(
+                "it lies so far from the origin that the file's 32-bit numbers keep only steps of {:.2}; move it to the \
+                 origin before you export it, or export it as OBJ",
+                self.rounding
+            )
+            .into());
+        }
+        Ok(())
+    }
+
     /// Adds a polygon, which may be concave.
-    pub fn add_face(&mut self, vertices: &[Vec3], face: &[usize]) -> Parsed<()> {
+    pub fn add_face(&mut self, vertices: &[DVec3], face: &[usize]) -> Parsed<()> {
         Error::check_limit("corners in one face", face.len() as u64, MAX_CORNERS)?;
         check_counts(0, (self.corners.len() + face.len().saturating_sub(2)) as u64)?;
         if let Some(missing) = face.iter().find(|&&index| index >= vertices.len()) {
             return Err(format!("a face uses the missing vertex {missing}").into());
         }
         let mut add = |triangle: [usize; 3]| {
-            self.corners.push(triangle.map(|corner| vertices[face[corner]]));
+            self.add_triangle(triangle.map(|corner| vertices[face[corner]]));
             self.numbers.push(triangle.map(|corner| self.first_number + face[corner]));
         };
         if face.len() == 3 {
@@ -63,11 +94,11 @@ impl Triangles {
 }
 
 /// The corners in the face's own plane. `None` if it has no area.
-fn flattened(corners: &[Vec3]) -> Option<Vec<DVec2>> {
+fn flattened(corners: &[DVec3]) -> Option<Vec<DVec2>> {
     let first = *corners.first()?;
-    let normal: Vec3 = corners.windows(2).map(|edge| (edge[0] - first).cross(edge[1] - first)).sum();
+    let normal: DVec3 = corners.windows(2).map(|edge| (edge[0] - first).cross(edge[1] - first)).sum();
     let (u, v) = normal.try_normalize()?.any_orthonormal_pair();
-    Some(corners.iter().map(|&corner| DVec2::from([u, v].map(|axis| f64::from(axis.dot(corner - first))))).collect())
+    Some(corners.iter().map(|&corner| DVec2::from([u, v].map(|axis| axis.dot(corner - first)))).collect())
 }
 
 fn is_tangled(corners: &[DVec2]) -> bool {

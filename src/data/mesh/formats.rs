@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use glam::Vec3;
+use glam::DVec3;
 
 use super::faces::{Parsed, Triangles, check_counts};
 use super::{Axis, gltf, off, ply};
@@ -29,6 +29,7 @@ pub(super) fn read(path: &Path) -> Result<(Triangles, Axis)> {
             .into()),
         _ => Err("a mesh file ends in .off, .obj, .ply, .stl, .gltf or .glb".into()),
     };
+    let triangles = triangles.and_then(|triangles| triangles.check_precision().map(|()| triangles));
     let up = if extension.starts_with("gl") { Axis::Y } else { Axis::Z };
     Ok((triangles.map_err(|reason| Error::content(path, reason))?, up))
 }
@@ -50,7 +51,7 @@ fn obj(text: &str) -> Parsed<Triangles> {
     let (models, _) = tobj::load_obj_buf(&mut geometry.as_bytes(), &Default::default(), |_| Ok(Default::default()))?;
     let mut triangles = Triangles::default();
     for tobj::Model { mesh, .. } in models {
-        let vertices: Vec<Vec3> = mesh.positions.as_chunks().0.iter().copied().map(Vec3::from_array).collect();
+        let vertices: Vec<DVec3> = mesh.positions.as_chunks().0.iter().copied().map(DVec3::from_array).collect();
         let (mut indices, mut arities) = (mesh.indices.iter().map(|&index| index as usize), mesh.face_arities.iter());
         while indices.len() > 0 {
             let arity = arities.next().map_or(3, |&arity| arity.max(1) as usize);
@@ -61,24 +62,32 @@ fn obj(text: &str) -> Parsed<Triangles> {
 }
 
 fn stl(bytes: &[u8]) -> Parsed<Triangles> {
-    // Binary files may start with "solid" too, so their length decides. The text reader takes one solid, in lower case.
+    // Binary files may start with "solid" too, so their length decides.
     let count = bytes.get(80..84).map_or(0, bytemuck::pod_read_unaligned::<u32>) as usize;
-    let solids: Vec<Vec<u8>> = if bytes.len() == 84 + 50 * count || bytes.iter().take(512).any(|&byte| byte == 0) {
-        check_counts(0, count as u64)?;
-        vec![[&[0; 80], bytes.get(80..).unwrap_or_default()].concat()]
-    } else {
-        let text = encoding_rs::UTF_8.decode(bytes).0.to_lowercase();
-        let (solids, _) = text.rsplit_once("endsolid").ok_or("the STL file is cut off")?;
-        check_counts(0, solids.matches("endfacet").count() as u64)?;
-        let bodies =
-            solids.split("endsolid").filter_map(|solid| solid.find("facet normal").map(|start| &solid[start..]));
-        bodies.map(|body| format!("solid part\n{body}\nendsolid part\n").into_bytes()).collect()
-    };
+    if bytes.len() != 84 + 50 * count && bytes.iter().take(512).all(|&byte| byte != 0) {
+        return text_stl(&encoding_rs::UTF_8.decode(bytes).0.to_lowercase());
+    }
+    check_counts(0, count as u64)?;
+    let (mut triangles, untitled) = (Triangles::default(), [&[0; 80], bytes.get(80..).unwrap_or_default()].concat());
+    for triangle in stl_io::create_stl_reader(&mut Cursor::new(untitled))? {
+        triangles.add_triangle(triangle?.vertices.map(|vertex| vertex.0.map(f64::from).into()));
+    }
+    triangles.note_single_precision(None);
+    Ok(triangles)
+}
+
+/// `stl_io` would read one solid, and round it to 32 bits.
+fn text_stl(text: &str) -> Parsed<Triangles> {
+    let (solids, _) = text.rsplit_once("endsolid").ok_or("the STL file is cut off")?;
+    check_counts(0, solids.matches("endloop").count() as u64)?;
     let mut triangles = Triangles::default();
-    for solid in solids {
-        for triangle in stl_io::create_stl_reader(&mut Cursor::new(solid))? {
-            triangles.corners.push(triangle?.vertices.map(|vertex| Vec3::from_array(vertex.0)));
-        }
+    for (facet, number) in solids.split_inclusive("endloop").filter(|facet| facet.ends_with("endloop")).zip(1..) {
+        let corners = facet.rsplit_once("outer").unwrap_or_default().1.split("vertex").skip(1).map(|corner| {
+            let mut numbers = corner.split_whitespace().map(|word| word.parse().ok());
+            Some(DVec3::new(numbers.next()??, numbers.next()??, numbers.next()??))
+        });
+        let corners = corners.collect::<Option<Vec<_>>>().and_then(|corners| corners.try_into().ok());
+        triangles.add_triangle(corners.ok_or_else(|| format!("facet {number} does not have three vertices"))?);
     }
     Ok(triangles)
 }

@@ -1,6 +1,6 @@
 //! The Object File Format, as text.
 
-use glam::Vec3;
+use glam::DVec3;
 
 use super::faces::{Parsed, Triangles, check_counts};
 
@@ -17,7 +17,8 @@ pub(super) fn parse(text: &str) -> Parsed<Triangles> {
     let [vertex_count, face_count]: [usize; 2] = leading(counts)?;
     check_counts(vertex_count as u64, face_count as u64)?;
 
-    let vertices = (0..vertex_count).map(|_| Ok(Vec3::from_array(leading(next()?)?))).collect::<Parsed<Vec<Vec3>>>()?;
+    let vertices =
+        (0..vertex_count).map(|_| Ok(DVec3::from_array(leading(next()?)?))).collect::<Parsed<Vec<DVec3>>>()?;
     let mut triangles = Triangles::default();
     for _ in 0..face_count {
         let line = next()?;

@@ -11,6 +11,7 @@ use crate::dense::{Finder, INTERVAL};
 use crate::engine::Engine;
 use crate::model::{DenseModel, Shape};
 use crate::train::scene::{Scene, Source};
+use crate::train::sizing::usual_scale;
 use crate::train::studio::CLUTTER_SIZE;
 
 /// With fewer photos that lack the class, generated clutter fills up to the first number. Up to the second are searched.
@@ -23,8 +24,9 @@ const SEARCHED_TOGETHER: usize = 6;
 
 /// The scenes to search for false alarms, at a useful size.
 pub(super) fn backgrounds(scenes: &[Scene], rng: &mut Rng) -> Vec<Scene> {
-    let mut photos: Vec<Scene> = scenes.iter().filter(|scene| !scene.is_tight()).cloned().collect();
-    photos.iter_mut().for_each(|scene| scene.fit(1.0, 1.0));
+    let mut photos: Vec<Scene> =
+        scenes.iter().filter(|scene| !scene.is_tight() && !scene.partly_labelled).cloned().collect();
+    photos.iter_mut().for_each(|scene| scene.resize(usual_scale(scene)));
     photos.retain(|scene| scene.size().min_element() >= 64);
     rng.shuffle(&mut photos);
     photos.sort_by_key(|scene| !scene.is_background());
@@ -46,7 +48,7 @@ pub(super) fn search(
     scenes: &[Scene],
     mut progress: impl FnMut(f64),
 ) -> Result<Vec<Searched>> {
-    let (finder, mut searched) = (Finder::new(engine.recorder(), dense, shape)?, Vec::new());
+    let (finder, mut searched) = (Finder::new(engine.recorder(), dense, shape, INTERVAL)?, Vec::new());
     for (index, own) in scenes.chunks(SEARCHED_TOGETHER).enumerate() {
         progress((index * SEARCHED_TOGETHER) as f64 / scenes.len() as f64);
         let pixels = own.par_iter().map(Scene::pixels).collect::<Result<Vec<_>>>()?;
@@ -55,7 +57,7 @@ pub(super) fn search(
         let (first, rest) =
             pollster::block_on(try_join(search(&images[..1], -(INTERVAL as i32)), search(&images[1..], 0)))?;
         for (scene, sheets) in own.iter().zip(first.into_iter().chain(rest)) {
-            searched.extend(sheets.into_iter().map(|evidence| (evidence, scene.boxes().collect())));
+            searched.extend(sheets.into_iter().map(|evidence| (evidence, scene.labels().cloned().collect())));
         }
     }
     Ok(searched)

@@ -6,11 +6,12 @@ use image::{RgbImage, imageops};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::data::{cut_out, resized};
+use crate::data::{Object, cut_out, resized};
 use crate::dense::{CellGrid, OBJECT_CELLS, read_level};
 use crate::engine::Engine;
 use crate::geometry::BoundingBox;
 use crate::model::{CELL_SIZE, Table};
+use crate::train::Event;
 use crate::train::scene::Scene;
 
 /// Cells around an object's box.
@@ -82,14 +83,25 @@ impl Crop {
     }
 }
 
+/// Why an object cannot be learnt.
+fn problem(object: &Object) -> Option<String> {
+    let small = || format!("is too small: it has fewer pixels than {0:.0}x{0:.0}", LEAST_AREA.sqrt());
+    let truncated = object.truncated.then(|| "is truncated, and the method dense learns only whole objects".into());
+    truncated.or((object.bounding_box.area() < LEAST_AREA).then(small))
+}
+
+pub(super) fn report_unusable(scenes: &[Scene], report: &mut impl FnMut(Event)) {
+    let objects = scenes.iter().flat_map(|scene| scene.objects.iter().map(move |object| (scene, object)));
+    objects.filter_map(|(scene, object)| scene.complaint(object, &problem(object)?)).for_each(report);
+}
+
 /// The whole objects of the photos. Their angles are not read.
 pub(super) fn photo_crops(scenes: &[Scene], backdrops: &[RgbImage], rng: &mut Rng) -> Result<Vec<Crop>> {
     let seed = rng.u64(..);
     let crops = scenes.par_iter().enumerate().filter(|(_, scene)| !scene.objects.is_empty()).map(|(index, scene)| {
         let (photo, rng) = (scene.pixels()?, &mut Rng::with_seed(seed ^ scene.hash));
-        let whole =
-            scene.objects.iter().enumerate().filter(|(_, o)| !o.truncated && o.bounding_box.area() >= LEAST_AREA);
-        let crop = |(number, object): (usize, &crate::data::Object)| {
+        let whole = scene.objects.iter().enumerate().filter(|(_, object)| problem(object).is_none());
+        let crop = |(number, object): (usize, &Object)| {
             let backdrop = &backdrops[rng.usize(..backdrops.len())];
             let corner = UVec2::new(rng.u32(..=backdrop.width() / 2), rng.u32(..=backdrop.height() / 2));
             let backdrop = cut_out(backdrop, corner.as_ivec2(), UVec2::new(256, 192));

@@ -2,13 +2,25 @@
 
 use super::instances::{Instance, Origin};
 use crate::data::{Clip, Dataset, LabelledImage, Object};
-use crate::dense::viewpoints::Estimate;
+use crate::dense::sorting::Sorted;
 use crate::dense::walk::Stop;
-use crate::geometry::{BoundingBox, view_angles};
+use crate::geometry::{BoundingBox, quantile, view_angles, wrap_azimuth};
+use crate::model::DenseModel;
 use crate::train::scene::Scene;
 
-/// A photo's viewpoint is written out if its key view leads the best one elsewhere by this much.
-const LEAST_LEAD: f32 = 0.7;
+/// A gap between key views is a hole from 1.5 times the usual one, within these bounds in degrees.
+const HOLE_DEGREES: [f32; 2] = [60.0, 100.0];
+
+/// The azimuths on either side of the widest hole in the ring of key views, if it has one.
+pub(super) fn widest_gap(model: &DenseModel) -> Option<[f32; 2]> {
+    let mut azimuths: Vec<f32> = model.key_views().iter().map(|view| wrap_azimuth(view[0])).collect();
+    azimuths.sort_by(f32::total_cmp);
+    azimuths.push(azimuths.first()? + 360.0);
+    let (gaps, width) = (azimuths.windows(2), |gap: &[f32]| gap[1] - gap[0]);
+    let least = (1.5 * quantile(gaps.clone().map(width), 0.5)).clamp(HOLE_DEGREES[0], HOLE_DEGREES[1]);
+    let widest = gaps.max_by(|a, b| width(a).total_cmp(&width(b))).filter(|gap| width(gap) > least)?;
+    Some([widest[0], wrap_azimuth(widest[1])])
+}
 
 pub(super) fn frame_object(clip: &Clip, stop: &Stop, class: &str) -> Object {
     let whole = stop.bounding_box.scaled(clip.scale().map(f32::recip));
@@ -18,12 +30,7 @@ pub(super) fn frame_object(clip: &Clip, stop: &Stop, class: &str) -> Object {
     Object { azimuth: Some(azimuth), elevation: Some(elevation), ..object }
 }
 
-pub(super) fn labelled_photos(
-    scenes: &[Scene],
-    instances: &[Instance],
-    estimates: &[Estimate],
-    class: &str,
-) -> Dataset {
+pub(super) fn labelled_photos(scenes: &[Scene], instances: &[Instance], estimates: &[Sorted]) -> Dataset {
     let unsorted = |scene: &Scene| {
         let objects = scene.objects.iter().map(|object| Object {
             azimuth: None,
@@ -31,11 +38,12 @@ pub(super) fn labelled_photos(
             view_range: None,
             ..object.clone()
         });
-        let ignored = scene.ignored.iter().map(|&ignored| Object { difficult: true, ..Object::new(class, ignored) });
-        LabelledImage::new(scene.path().unwrap_or("".as_ref()), objects.chain(ignored).collect())
+        let objects = objects.chain(scene.ignored.iter().cloned()).collect();
+        let image = LabelledImage::new(scene.path().unwrap_or("".as_ref()), objects);
+        LabelledImage { partly_labelled: scene.partly_labelled, ..image }
     };
     let mut images: Vec<LabelledImage> = scenes.iter().map(unsorted).collect();
-    for (instance, estimate) in instances.iter().zip(estimates).filter(|(_, estimate)| estimate.lead >= LEAST_LEAD) {
+    for (instance, estimate) in instances.iter().zip(estimates).filter(|(_, estimate)| estimate.is_clear) {
         if let Origin::Photo(scene, object) = instance.origin {
             images[scene].objects[object].azimuth = Some(view_angles(estimate.direction)[0]);
         }

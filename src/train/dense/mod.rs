@@ -14,7 +14,7 @@ use super::scene::Scene;
 use super::{Event, Settings};
 use crate::data::{Clip, Dataset, Object};
 use crate::dense::generative::{Observation, Parts};
-use crate::dense::viewpoints::{self, Estimate};
+use crate::dense::sorting::{self, Sorted};
 use crate::dense::walk::{Stop, Walk};
 use crate::dense::{INTERVAL, codebook, em, read_level};
 use crate::engine::Engine;
@@ -24,7 +24,7 @@ use crate::model::{DenseModel, Model, Shape, Table};
 use crate::{Error, Result};
 use backgrounds::{backdrops, backgrounds, search};
 use instances::{Crop, Instance, Origin};
-use labels::{frame_object, labelled_photos};
+use labels::{frame_object, labelled_photos, widest_gap};
 
 /// Objects that the codebook is learnt from.
 const CODEBOOK_OBJECTS: usize = 300;
@@ -44,7 +44,8 @@ pub enum Seed<'a> {
 pub struct DenseTraining {
     /// The model.
     pub model: Model,
-    /// The readable photos with their objects of the class. Those whose viewpoint is clear have an azimuth.
+    /// The readable photos with their objects of the class. Those whose viewpoint is clear have an
+    /// azimuth, if the clip went all the way round.
     pub photos: Dataset,
     /// The index of each of the clip's frames that was tracked, and the object in it, at the clip's full size.
     pub frames: Vec<(usize, Object)>,
@@ -64,6 +65,7 @@ pub fn train_dense(
     }
     let mut rng = Rng::with_seed(settings.seed);
     let scenes = Scene::read_all(dataset, &settings.class, &mut report);
+    instances::report_unusable(&scenes, &mut report);
     let backgrounds = backgrounds(&scenes, &mut rng);
     let backdrops = backdrops(&backgrounds)?;
     let mut crops = instances::photo_crops(&scenes, &backdrops, &mut rng)?;
@@ -110,10 +112,16 @@ pub fn train_dense(
     dense.tables.verifiers = verification::train(&dense, (&instances, &observations), &searched, &mut rng, progress);
     report(Event::Progress(1.0));
 
-    let photos = labelled_photos(&scenes, &instances, &estimates, &settings.class);
+    let gap = widest_gap(&dense);
+    let photos = labelled_photos(&scenes, &instances, if gap.is_none() { &estimates } else { &[] });
     let sorted =
         photos.images.iter().flat_map(|image| &image.objects).filter(|object| object.azimuth.is_some()).count();
-    if photo_objects > 0 {
+    if let Some([from, to]) = gap.filter(|_| photo_objects > 0) {
+        report(Event::Note(format!(
+            "the clip has no view between azimuths {from:.0} and {to:.0}, so the photos get no azimuths: \
+             one from there would be taken for a view that the clip has"
+        )));
+    } else if photo_objects > 0 {
         report(Event::Note(format!("{sorted} of the photos' {photo_objects} whole objects have a clear viewpoint")));
     }
     let objects = dense.tables.exemplars.ncols() >> usize::from(dense.mirror);
@@ -144,6 +152,9 @@ fn resumed(model: &Model, settings: &Settings, objects: usize) -> Result<(DenseM
 }
 
 fn describe_walk(clip: &Clip, walk: &Walk, dense: &DenseModel, report: &mut impl FnMut(Event)) {
+    if let Some(damage) = &clip.damage {
+        report(Event::Note(format!("{damage}; the frames that could be read are used")));
+    }
     if let Some(last) = walk.stops.last().filter(|_| walk.broke) {
         let number = clip.frames[last.frame].number;
         report(Event::Note(format!("the clip cannot be tracked past frame {number}; the rest is left out")));
@@ -162,13 +173,13 @@ fn describe_walk(clip: &Clip, walk: &Walk, dense: &DenseModel, report: &mut impl
     )));
 }
 
-fn sort_instances(dense: &mut DenseModel, instances: &[Instance], rng: &mut Rng) -> Vec<Estimate> {
+fn sort_instances(dense: &mut DenseModel, instances: &[Instance], rng: &mut Rng) -> Vec<Sorted> {
     let features: Vec<_> =
         instances.par_iter().flat_map_iter(|one| one.grid.resampled(&one.object, dense.grid)).collect();
     let features = features.into_flattened();
     let features = Table::from_vec(dense.grid[0] * dense.grid[1] * crate::model::CHANNELS, instances.len(), features);
 
-    viewpoints::sort(dense, &features, &instances.iter().map(|one| one.direction).collect::<Vec<_>>(), rng)
+    sorting::sort(dense, &features, &instances.iter().map(|one| one.direction).collect::<Vec<_>>(), rng)
 }
 
 /// Sorts the photos into views, and then learns the parts: from the clip first, and from the photos after it.
@@ -177,9 +188,9 @@ fn learn_parts(
     shape: &Shape,
     instances: &[Instance],
     rng: &mut Rng,
-) -> (Vec<Estimate>, Vec<Observation>) {
+) -> (Vec<Sorted>, Vec<Observation>) {
     let estimates = sort_instances(dense, instances, rng);
-    let observe = |(one, estimate): (&Instance, &Estimate)| {
+    let observe = |(one, estimate): (&Instance, &Sorted)| {
         Observation::new(dense, shape, dense.viewpoint(estimate.direction), &one.grid, &one.object)
     };
     let observations: Vec<Observation> = instances.par_iter().zip(&estimates).map(observe).collect();

@@ -5,12 +5,14 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::instances::Instance;
+use crate::data::Object;
 use crate::dense::generative::Observation;
 use crate::dense::verifier::Verifier;
 use crate::dense::{Candidate, Evidence};
 use crate::geometry::BoundingBox;
 use crate::model::{DenseModel, Table};
 use crate::solver::{self, Alternative, Example, Vector};
+use crate::train::loss::avoided;
 
 pub(super) const ROUNDS: usize = 4;
 /// An object trains each key view that has this weight in its morph.
@@ -26,7 +28,7 @@ const FEWEST_IN_VIEW: usize = 30;
 const NEGATIVES_A_ROUND: usize = 6000;
 
 /// A scene's evidence, and the objects of the class in it.
-pub(super) type Searched = (Evidence, Vec<BoundingBox>);
+pub(super) type Searched = (Evidence, Vec<Object>);
 
 fn jittered(object: &BoundingBox, share: f32, rng: &mut Rng) -> BoundingBox {
     let edges: [f32; 4] = (*object).into();
@@ -111,7 +113,7 @@ fn false_alarms(verifier: &Verifier, scenes: &[Searched], rng: &mut Rng) -> Vec<
             evidence.verify(verifier)
         };
         candidates.retain(|c| {
-            c.score > -1.0 && objects.iter().all(|object| object.iou(&c.bounding_box) < BACKGROUND_OVERLAP)
+            c.score > -1.0 && objects.iter().all(|object| avoided(object, BACKGROUND_OVERLAP).admits(&c.bounding_box))
         });
         let vector = |candidate: &Candidate| {
             let block = if is_blank { rng.usize(..verifier.blocks.len()) } else { candidate.view };

@@ -1,0 +1,55 @@
+//! The files that name YOLO's class numbers, and which of them holds for a label file.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::data_yaml::DataYaml;
+use crate::data::image_list::has_extension;
+use crate::{Error, Result, files};
+
+pub(super) const EXTENSIONS: &[&str] = &["names", "labels"];
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct ClassList {
+    pub names: BTreeMap<usize, String>,
+    /// Each box is followed by key points.
+    pub has_key_points: bool,
+}
+
+#[derive(Default)]
+pub(super) struct ClassLists(Vec<(PathBuf, ClassList)>);
+
+impl ClassLists {
+    /// From the YAML files, and each `classes.txt`, `.names` and `.labels` among `files`.
+    pub fn find(files: &[PathBuf], configs: &[DataYaml]) -> Result<Self> {
+        let mut lists: Vec<_> = configs.iter().map(|config| (config.path.clone(), config.classes.clone())).collect();
+        let is_list = |path: &&PathBuf| {
+            has_extension(path, EXTENSIONS)
+                || path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("classes.txt"))
+        };
+        for path in files.iter().filter(is_list) {
+            let names = files::read_text(path)?.trim_end().lines().map(|line| line.trim().into()).enumerate().collect();
+            let has_key_points = configs.iter().any(|c| c.classes.has_key_points && c.classes.names == names);
+            lists.push((path.clone(), ClassList { names, has_key_points }));
+        }
+        Ok(Self(lists))
+    }
+
+    /// The list in the nearest folder above the file, or else the one elsewhere in the data.
+    pub fn of(&self, file: &Path) -> Result<Option<&ClassList>> {
+        let shared = |path: &Path| {
+            let home = path.parent().unwrap_or(path);
+            (home.iter().zip(file.iter()).take_while(|(a, b)| a == b).count(), file.starts_with(home))
+        };
+        let most = self.0.iter().map(|(path, _)| shared(path)).max();
+        let mut nearest = self.0.iter().filter(|(path, _)| Some(shared(path)) == most);
+        let Some((first_path, first)) = nearest.next() else { return Ok(None) };
+        match nearest.find(|(_, other)| other != first) {
+            None => Ok(Some(first)),
+            Some((other, _)) => Err(Error::content(
+                first_path,
+                format!("{} names other classes; give the YAML file that is meant, or remove one", other.display()),
+            )),
+        }
+    }
+}
