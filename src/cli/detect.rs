@@ -153,9 +153,10 @@ fn expand(inputs: &[PathBuf]) -> (Vec<PathBuf>, bool) {
     let (mut paths, mut failed) = (Vec::new(), false);
     for input in inputs {
         match if input.is_dir() { data::images_in(input) } else { Ok(vec![input.clone()]) } {
-            Ok(found) if found.is_empty() => {
-                output::error(format_args!("{}: the folder has no images", input.display()))
-            }
+            Ok(found) if found.is_empty() => output::error(format_args!(
+                "{}: the folder has no images; videos are named one by one",
+                input.display()
+            )),
             Ok(found) => {
                 paths.extend(found);
                 continue;

@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::{Mesh, class_name, labels, same_class};
 use crate::geometry::{BoundingBox, azimuth_distance};
 use crate::{Error, Result};
@@ -157,7 +155,7 @@ impl Dataset {
     }
 
     /// Fails, naming the classes that there are, unless the data has objects of `class`. It also fails where another
-    /// class differs only in spaces or dashes, since a misspelt object would be learnt, or scored, as background.
+    /// class differs only in punctuation, since a misspelt object would be learnt, or scored, as background.
     pub fn require_class(&self, class: &str) -> Result<()> {
         let classes = self.classes();
         let problem = if classes.is_empty() {
@@ -225,8 +223,7 @@ impl Object {
     /// An object with only a box, whose corners may come in either order.
     pub fn new(class: &str, BoundingBox { x1, y1, x2, y2 }: BoundingBox) -> Self {
         let bounding_box = BoundingBox::new(x1.min(x2), y1.min(y2), x1.max(x2), y1.max(y2));
-        // macOS spells accents with two characters, and other systems with one.
-        Self { class: class.trim().nfc().collect(), bounding_box, ..Self::default() }
+        Self { class: class_name::tidied(class), bounding_box, ..Self::default() }
     }
 
     /// Names it, with its label's file and line.

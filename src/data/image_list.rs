@@ -21,6 +21,12 @@ pub fn images_in(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     files_in(folder.as_ref(), IMAGE_EXTENSIONS)
 }
 
+/// Whether the name is one that `--draw` gives. Such a picture shows objects, and has no labels.
+pub(super) fn is_drawing(path: &Path) -> bool {
+    let stem = Path::new(path.file_stem().unwrap_or_default());
+    has_extension(path, &["jpg", "png"]) && has_extension(stem, &["detections", "labels", "match"])
+}
+
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     extensions.iter().any(|known| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(known)))
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::image_file::MAX_FILE_BYTES;
+use super::image_list::is_drawing;
 use super::{Dataset, LabelledImage, Object, images_in};
 use crate::{Error, Result, files};
 
@@ -63,7 +64,8 @@ impl Dataset {
     /// The photos in a folder as background, less those that this data set has, and those that labels within the
     /// folder show to hold `class`. Also gives the number that were left out.
     pub fn negatives_in(&self, folder: impl AsRef<Path>, class: &str) -> Result<(Vec<LabelledImage>, usize)> {
-        let (folder, found) = (folder.as_ref(), images_in(&folder)?);
+        let (folder, mut found) = (folder.as_ref(), images_in(&folder)?);
+        found.retain(|path| !is_drawing(path));
         if found.is_empty() {
             return Err(Error::UnusableData(format!("{}: the folder has no images", folder.display())));
         }

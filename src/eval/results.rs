@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::data::{Dataset, PathIndex};
+use rayon::prelude::*;
+
+use crate::data::{Dataset, LabelledImage, PathIndex, are_of_other_splits, image_size};
 use crate::detect::{Detection, ImageDetections};
 use crate::{Error, Result, files};
 
@@ -16,12 +18,13 @@ pub fn read_results(path: impl AsRef<Path>, dataset: &Dataset) -> Result<Vec<Opt
     for (number, line) in files::read_json_lines::<ImageDetections>(path)? {
         let fail = |reason: String| Error::content(path, format!("line {number}: {reason}"));
         let likest = index.likest(&line.image);
-        let slot = match likest.indices[..] {
+        let image = match likest.indices[..] {
             [] => continue,
-            [only] => &mut lines[only],
+            [only] if are_of_other_splits(&line.image, &dataset.images[only].path) => continue,
+            [only] => only,
             _ => return Err(fail(format!("\"{}\" fits several images of the data; give its folder too", line.image))),
         };
-        match slot {
+        match &mut lines[image] {
             Some((_, earlier)) if earlier.image == line.image => join(earlier, line.detections).map_err(fail)?,
             Some((likeness, earlier)) if *likeness == likest.likeness => {
                 return Err(fail(format!(
@@ -36,7 +39,25 @@ pub fn read_results(path: impl AsRef<Path>, dataset: &Dataset) -> Result<Vec<Opt
     if lines.iter().all(Option::is_none) {
         return Err(Error::content(path, "none of its images is in the data"));
     }
+    let both = lines.par_iter().zip(&dataset.images);
+    if let Some(reason) = both.find_map_first(|(line, image)| size_conflict(&line.as_ref()?.1, image)) {
+        return Err(Error::content(path, reason));
+    }
     Ok(lines.into_iter().map(|line| line.map(|(_, line)| line.detections)).collect())
+}
+
+/// Boxes from a resized copy would all miss.
+fn size_conflict(line: &ImageDetections, image: &LabelledImage) -> Option<String> {
+    let searched @ [width, height] = [line.width, line.height];
+    let is_other = |size: &[u32; 2]| *size != searched;
+    if searched.contains(&0) || image.size == Some(searched) {
+        return None;
+    }
+    let [own_width, own_height] = image_size(&image.path).ok().or(image.size).filter(is_other)?;
+    Some(format!(
+        "\"{}\" was searched at {width}x{height} pixels, but the data's has {own_width}x{own_height}",
+        line.image
+    ))
 }
 
 /// The outputs of several runs may have been joined: one for each class, or the same one again.

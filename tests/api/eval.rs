@@ -51,6 +51,23 @@ fn results_find_their_images_by_folder_where_names_repeat() {
 }
 
 #[test]
+fn results_for_another_split_or_size_are_not_scored() {
+    let (mut image, file) = (LabelledImage::new("test/images/0.jpg", vec![]), tempfile::NamedTempFile::new().unwrap());
+    image.size = Some([200, 160]);
+    let read = |name: &str, width: u32| {
+        std::fs::write(
+            &file,
+            serde_json::json!({"image": name, "width": width, "height": 160, "detections": []}).to_string(),
+        )
+        .unwrap();
+        read_results(&file, &Dataset::new(vec![image.clone()])).map(drop).map_err(|error| error.to_string())
+    };
+    assert_eq!(read("/train/my/copy/0.jpg", 200), Ok(()));
+    assert!(read("train/images/0.jpg", 200).unwrap_err().contains("none of its images"));
+    assert!(read("0.jpg", 400).unwrap_err().contains("searched at 400x160 pixels"));
+}
+
+#[test]
 fn a_repeated_line_counts_once_and_runs_for_other_classes_are_joined() {
     let (dataset, file) =
         (Dataset::new(vec![LabelledImage::new("\u{e9}.jpg", vec![])]), tempfile::NamedTempFile::new().unwrap());

@@ -139,7 +139,7 @@ fn label_files_without_an_image_are_named_and_no_image_becomes_background_for_th
     let folder =
         tree("a.png a.xml deleted.xml predictions/a.txt", &[("README.txt", "My photos"), ("notes.json", "{}")]);
     let (status, _, errors) = run(folder.path(), "labels .");
-    assert!(status == 0 && errors.lines().count() == 1 && errors.ends_with("their name: ./deleted.xml\n"), "{errors}");
+    assert!(status == 0 && errors.lines().count() == 1 && errors.ends_with("by name: ./deleted.xml\n"), "{errors}");
     let many: String = (0..13).map(|number| format!("{number}.xml ")).collect();
     assert_has(warnings(&tree(&format!("a.png a.xml {many}"), &[]), ""), &["6.xml and 3 more"]);
 }
@@ -156,7 +156,7 @@ fn labels_are_found_in_folders_of_any_name() {
         assert_eq!(read(&tree(names, &[]), "", "trainval"), "a:bar", "{names}");
     }
     assert_eq!(read(&tree("images/val/a.png images/val/b.png labels/valid/a.txt", &[]), "", "val"), "a:0 b:");
-    assert_has(read(&tree("one/a.png two/a.png marks/a.xml", &[]), "", ""), &["without an image", "a.xml"]);
+    assert_has(read(&tree("one/a.png two/a.png marks/a.xml", &[]), "", ""), &["no single image", "a.xml"]);
 }
 
 #[test]
@@ -236,7 +236,7 @@ fn words_are_one_class_in_any_case_and_single_letters_are_not() {
     ] {
         assert_eq!(same_class(a, b), is_same, "{a} and {b}");
     }
-    let classes = ["car", "Car", "car", "K", "k", "C", "C++", "M2.5", "M25", "tin can", "tin_can"];
+    let classes = ["car\0", "Car", "\u{200b}car", "K", "k", "C", "C++", "M2.5", "M25", "tin can", "tin_can"];
     let dataset =
         Dataset::new(vec![LabelledImage::new("a", classes.map(|class| Object::new(class, BAR.into())).into())]);
     assert_eq!(dataset.classes(), ["C", "C++", "K", "M2.5", "M25", "car", "k", "tin can", "tin_can"]);
@@ -354,4 +354,47 @@ fn each_pascal3d_class_takes_its_viewpoints_from_its_own_folder() {
     write(folder.path(), "Image_sets/car_imagenet_train.txt", "n");
     write(folder.path(), "PASCAL/VOCdevkit/V/ImageSets/Main/val.txt", "p\nother");
     assert_eq!([read(&folder, "", "train"), read(&folder, "", "val")], ["n:car", "p:bus,car"]);
+}
+
+#[test]
+fn labels_in_a_second_place_are_not_lost_and_leftovers_are_not_taken_for_labels() {
+    let folder = tree("a.png new.png new.xml", &[("all.json", &coco("a.png", ""))]);
+    assert_has(read(&folder, "", ""), &["all.json labels", "a.png"]);
+    let found = "image,class,x1,y1,x2,y2,score\na.png,bar,1,2,50,60,0.5";
+    assert_eq!(read(&tree("a.png new.png new.xml", &[("found.csv", found)]), "", ""), "new:bar");
+
+    let names = "images/a.png images/b.png images/a.labels.png labels/a.txt labels_old/b.txt runs/detect/p/c.png runs/detect/p/c.txt";
+    let folder = tree(names, &[("data.yaml", "names: [cat, dog]"), ("labels/classes.txt", "Cat")]);
+    assert_eq!(read(&folder, "", ""), "a:Cat b:");
+    assert_has(read(&folder, "images", ""), &["name the folder above"]);
+    for (names, message) in [("dog\ncat", "data.yaml names other classes"), ("cat\n\ndog", "line 2 is empty")] {
+        write(folder.path(), "labels/classes.txt", names);
+        assert_has(read(&folder, "", ""), &[message]);
+    }
+}
+
+#[test]
+fn a_name_is_not_resolved_to_another_data_sets_file() {
+    let names = "train/images/old.png train/labels/old.txt d/train/images/a.png d/train/labels/a.txt";
+    let folder = tree(names, &[("d/data.yaml", "train: ../train/images\nnames: [bar]")]);
+    assert_eq!(["d", "d/data.yaml", "d/train"].map(|data| read(&folder, data, "train")), ["a:bar"; 3]);
+
+    let table = "image,class,x1,y1,x2,y2\n/x/one/1.png\n/x/two/1.png\n/x/two/2.png\n/x/two/%C3%A9.png";
+    let folder = tree("images/1.png images/2.png images/\u{e9}.png", &[("labels.csv", table)]);
+    let images = Dataset::load(folder.path(), "").unwrap().images;
+    assert_eq!(images.iter().map(|image| image.path.is_file()).collect::<Vec<_>>(), [false, false, true, true]);
+}
+
+#[test]
+fn the_exports_of_vott_makesense_and_cvat_are_read() {
+    let lists = [("ImageSets/Main/bar_train.txt", "a.png 1"), ("ImageSets/Main/bar_val.txt", "b.png -1")];
+    let folder = tree("JPEGImages/a.png JPEGImages/b.png Annotations/a.xml Annotations/b.xml", &lists);
+    assert_eq!([read(&folder, "", "val"), read(&folder, "", "trainval")], ["b:bar", "a:bar b:bar"]);
+    let table = "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name\nbar,60,90,200,60,a.png";
+    assert_eq!(boxes(&tree("a.png", &[("export.csv", table)]), ""), [BAR]);
+    let line = "traffic light 0 0 -1 60 90 260 150 -1 -1 -1 -1 -1 -1 -1 1";
+    assert_eq!(read(&tree("image_2/a.png", &[("label_2/a.txt", line)]), "", ""), "a:traffic light");
+    let folder =
+        tree("set/a.png set/a.xml set/b.png set/b.xml", &[("set/train.txt", "a.png"), ("set/test.txt", "b.png")]);
+    assert_eq!(read(&folder, "", "trainval"), "a:bar");
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::data_yaml::DataYaml;
+use super::data_yaml::{self, DataYaml};
 use crate::data::image_list::has_extension;
+use crate::data::same_class;
 use crate::{Error, Result, files};
 
 pub(super) const EXTENSIONS: &[&str] = &["names", "labels"];
@@ -28,11 +29,21 @@ impl ClassLists {
                 || path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("classes.txt"))
         };
         for path in files.iter().filter(is_list) {
-            let names = files::read_text(path)?.trim_end().lines().map(|line| line.trim().into()).enumerate().collect();
+            let names: BTreeMap<usize, String> =
+                files::read_text(path)?.trim_end().lines().map(|line| line.trim().into()).enumerate().collect();
+            if let Some((index, _)) = names.iter().find(|(_, name)| name.is_empty()) {
+                let reason =
+                    format!("line {} is empty, and tools differ on whether it counts; remove or name it", index + 1);
+                return Err(Error::content(path, reason));
+            }
             let has_key_points = configs.iter().any(|c| c.classes.has_key_points && c.classes.names == names);
             lists.push((path.clone(), ClassList { names, has_key_points }));
         }
         Ok(Self(lists))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The list in the nearest folder above the file, or else the one elsewhere in the data.
@@ -44,7 +55,13 @@ impl ClassLists {
         let most = self.0.iter().map(|(path, _)| shared(path)).max();
         let mut nearest = self.0.iter().filter(|(path, _)| Some(shared(path)) == most);
         let Some((first_path, first)) = nearest.next() else { return Ok(None) };
-        match nearest.find(|(_, other)| other != first) {
+        // A YAML file above is what YOLO itself would go by.
+        let contradicts = |(path, other): &&(PathBuf, ClassList)| {
+            let differs = |(id, name): (&usize, &String)| other.names.get(id).is_some_and(|own| !same_class(own, name));
+            let is_yaml = |path: &Path| has_extension(path, data_yaml::EXTENSIONS);
+            is_yaml(path) && !is_yaml(first_path) && shared(path).1 && first.names.iter().any(differs)
+        };
+        match nearest.find(|(_, other)| other != first).or_else(|| self.0.iter().find(contradicts)) {
             None => Ok(Some(first)),
             Some((other, _)) => Err(Error::content(
                 first_path,

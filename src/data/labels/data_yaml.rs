@@ -80,7 +80,9 @@ impl DataYaml {
         for (name, written) in &self.entries {
             let Split { images, missing } = splits.0.entry(name.clone()).or_default();
             for entry in written {
-                match locate(&[root], entry) {
+                // Roboflow writes `../train/images` for what lies beside the file.
+                let beside = entry.strip_prefix("../").filter(|rest| root.join(rest).exists());
+                match locate(&[root], beside.unwrap_or(entry)) {
                     Some(folder) if folder.is_dir() => images.extend(images_in(folder)?),
                     Some(list) if has_extension(&list, &["txt"]) => {
                         let bases = [files::folder_of(&list), root];

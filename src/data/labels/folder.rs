@@ -1,23 +1,26 @@
 //! A folder of labelled images, or the images that a `data.yaml` names, in whatever layout they have.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::class_list::{self, ClassLists};
 use super::data_yaml::{self, DataYaml};
 use super::pairing::{Likeness, Pair, Pairing, with_parallel_folders};
-use super::splits::{self, Role, Splits};
-use super::{EXPORT_ADVICE, beside, listing, pascal3d, read_whole, stem_of};
+use super::splits::{Role, Splits};
+use super::{beside, listing, pascal3d, whole_files};
 use crate::data::Dataset;
-use crate::data::image_list::{IMAGE_EXTENSIONS, files_in, files_where, has_extension};
+use crate::data::image_list::{IMAGE_EXTENSIONS, files_in, has_extension, is_drawing};
 use crate::{Error, Result, files};
 
-const WHOLE_EXTENSIONS: &[&str] = &["json", "csv", "tsv"];
+/// Where Ultralytics saves its predictions, as photos with label files.
+const PREDICTIONS: [&str; 4] = ["runs/detect", "runs/segment", "runs/pose", "runs/obb"];
 
 fn relevant_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let kinds = [IMAGE_EXTENSIONS, beside::EXTENSIONS, WHOLE_EXTENSIONS, class_list::EXTENSIONS, data_yaml::EXTENSIONS];
+    let kinds =
+        [IMAGE_EXTENSIONS, beside::EXTENSIONS, whole_files::EXTENSIONS, class_list::EXTENSIONS, data_yaml::EXTENSIONS];
     let mut files = files_in(folder, &kinds.concat())?;
-    files.retain(|path| !pascal3d::is_voc_copy(folder, path));
+    let is_prediction = |path: &Path| PREDICTIONS.iter().any(|home| path.starts_with(folder.join(home)));
+    files.retain(|path| !(pascal3d::is_voc_copy(folder, path) || is_prediction(path) || is_drawing(path)));
     Ok(files)
 }
 
@@ -29,6 +32,12 @@ pub(super) fn read(folder: &Path, split: &str) -> Result<Dataset> {
             configs.extend(DataYaml::read(path)?);
         }
         lists = ClassLists::find(&files, &configs)?;
+        // One split's folder has its names above it.
+        let (above, is_split) =
+            (folder.join("../data.yaml"), folder.file_name().and_then(|name| Role::of(name.to_str()?)));
+        if lists.is_empty() && is_split.is_some() && above.is_file() {
+            lists = ClassLists::find(&[], DataYaml::read(&above)?.as_slice())?;
+        }
     }
     let mut splits = Splits::default();
     // Of two in one folder, neither is known to hold.
@@ -80,11 +89,23 @@ fn read_files(
 ) -> Result<Dataset> {
     let Pairing { mut pairs, strays } = Pairing::new(&files);
     let stray_names = listing(strays.iter().map(|path| path.display()));
-    let stray_names = stray_names.map(|names| format!("there are label files without an image of their name: {names}"));
+    let stray_names =
+        stray_names.map(|names| format!("there are label files that match no single image by name: {names}"));
     if pairs.iter().all(|pair| pair.file().is_none()) {
-        return stray_names
-            .map_or_else(|| read_whole_files(data, &files, split), |reason| Err(Error::content(data, reason)));
+        let outcome = stray_names
+            .map_or_else(|| whole_files::read(data, &files, split), |reason| Err(Error::content(data, reason)));
+        return outcome.map_err(|error| match &with_parallel_folders(data)[..] {
+            [a, b, ..] => {
+                let (a, b) = (a.display(), b.display());
+                Error::content(
+                    data,
+                    format!("it has only the images or only the labels; name the folder above {a} and {b}"),
+                )
+            }
+            _ => error,
+        });
     }
+    whole_files::refuse_mixed(data, &files, &pairs)?;
     if splits.0.values().all(|split| split.images.is_empty()) {
         splits = Splits::find(data, &pairs, &files)?;
     }
@@ -109,47 +130,4 @@ fn may_belong_to<'a>(strays: &[PathBuf], pairs: &'a [Pair]) -> impl Iterator<Ite
     let folders: HashSet<String> = strays.iter().map(|path| key(path)).collect();
     let unlabelled = pairs.iter().filter(|pair| pair.file().is_none()).map(|pair| pair.image.as_path());
     unlabelled.filter(move |image| folders.contains(&key(image)))
-}
-
-/// COCO and CSV files, each for many images. A split's has its name, or lies in its folder.
-fn read_whole_files(data: &Path, files: &[PathBuf], split: &str) -> Result<Dataset> {
-    let split_of = |path: &Path| {
-        let stem = stem_of(path).to_lowercase();
-        let by_name = stem.split(['_', '-', '.']).find(|word| Role::of(word).is_some()).map(String::from);
-        splits::split_in(path.parent()?.strip_prefix(data).ok()?).or(by_name)
-    };
-    let mut candidates: Vec<_> =
-        files.iter().filter(|path| has_extension(path, WHOLE_EXTENSIONS)).map(|path| (split_of(path), path)).collect();
-    let names: BTreeSet<String> = candidates.iter().filter_map(|(name, _)| name.clone()).collect();
-    if !names.is_empty() && split != Dataset::ALL_SPLITS {
-        let chosen = splits::choose(data, &names.iter().map(String::as_str).collect(), split)?;
-        candidates.retain(|(name, _)| name.as_deref().is_some_and(|name| chosen.contains(&name)));
-    }
-    let (mut dataset, mut sources) = (Dataset::default(), BTreeMap::new());
-    for (_, path) in candidates {
-        let Ok(images) = read_whole(path).map_err(|error| dataset.warnings.push(error.to_string())) else { continue };
-        if let Some(other) =
-            images.iter().find_map(|image| sources.insert(image.path.clone(), path).filter(|p| *p != path))
-        {
-            let reason = format!("{} and {} label the same images; name one of them", other.display(), path.display());
-            return Err(Error::content(data, reason));
-        }
-        dataset.images.extend(images);
-    }
-    if dataset.images.is_empty() { Err(unread(data, files, dataset.warnings.into_iter().next())) } else { Ok(dataset) }
-}
-
-/// Says what was found in place of labels.
-fn unread(data: &Path, files: &[PathBuf], cause: Option<String>) -> Error {
-    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-    for path in files_where(data, |_| true).ok().filter(|_| data.is_dir()).as_deref().unwrap_or(files) {
-        *counts.entry(path.extension().unwrap_or_default().to_string_lossy().to_lowercase()).or_default() += 1;
-    }
-    let found = listing(counts.iter().map(|(extension, count)| format!("{count} .{extension}")));
-    let unreadable = |path: &PathBuf| beside::read_file(path, PathBuf::new(), &ClassLists::default()).err();
-    let cause =
-        cause.or_else(|| Some(unreadable(files.iter().find(|path| has_extension(path, &["xml"]))?)?.to_string()));
-    let cause = cause.map(|cause| format!(" ({})", cause.trim_end_matches(EXPORT_ADVICE))).unwrap_or_default();
-    let found = found.unwrap_or_else(|| "nothing".into());
-    Error::content(data, format!("no labelled images were found among its files: {found}{cause}{EXPORT_ADVICE}"))
 }

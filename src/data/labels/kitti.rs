@@ -34,6 +34,10 @@ pub(crate) fn kitti_neighbour(class: &str) -> Option<&'static str> {
 }
 
 pub(super) fn object(words: &[&str]) -> Result<Object, String> {
+    // CVAT writes a class of several words as it is.
+    let (class, rest) = words.split_at(words.iter().position(|word| word.parse::<f32>().is_ok()).unwrap_or(1).max(1));
+    let class = class.join(" ");
+    let words = [&[class.as_str()], rest].concat();
     if !(15..=16).contains(&words.len()) {
         return Err(format!(
             "a KITTI line has 15 words and a YOLO line starts with a number, but this has {}",

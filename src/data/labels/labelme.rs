@@ -40,9 +40,6 @@ impl Shape {
             (_, [_, _, ..]) => BoundingBox::enclosing(self.points.iter().copied()),
             _ => return Err("it has fewer than two points".into()),
         };
-        if self.label.trim().is_empty() {
-            return Err("it has no label".into());
-        }
         let is_set = |flag: &str| self.flags[flag] == true;
         Ok(Object {
             difficult: self.difficult == Some(true) || is_set("difficult"),

@@ -1,5 +1,6 @@
 //! Finding the files that labels name.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -13,8 +14,14 @@ const MAX_DEPTH: usize = 32;
 /// Images that are looked for, to tell which folder holds them all.
 const PROBES: usize = 16;
 
-/// The file as it is written, with either kind of slash, and accents in either Unicode form.
+/// The file as it is written, or as in an address, with `%20` for a space.
 fn existing(base: &Path, written: &str) -> Option<PathBuf> {
+    let decoded = percent_encoding::percent_decode_str(written).decode_utf8_lossy();
+    in_either_form(base, written).or_else(|| in_either_form(base, Some(&decoded).filter(|name| **name != written)?))
+}
+
+/// Each accent may be in either Unicode form.
+fn in_either_form(base: &Path, written: &str) -> Option<PathBuf> {
     let path = base.join(written);
     if path.exists() || written.is_ascii() {
         return path.exists().then_some(path);
@@ -31,17 +38,12 @@ fn existing(base: &Path, written: &str) -> Option<PathBuf> {
 fn endings(written: &str) -> Vec<String> {
     // Label Studio writes the addresses that it serves files under.
     let written = written.replace('\\', "/").replace("?d=", "/");
-    let decoded = percent_encoding::percent_decode_str(&written).decode_utf8_lossy();
-    let spellings = [Some(written.as_str()), Some(&*decoded).filter(|decoded| **decoded != written)];
-    let mut endings = Vec::new();
-    for spelling in spellings.into_iter().flatten().filter(|spelling| !spelling.trim_matches('/').is_empty()) {
-        let names: Vec<&str> = spelling.split('/').filter(|name| !name.is_empty()).collect();
-        let last = names.iter().rposition(|name| Role::of(name).is_some()).unwrap_or(names.len() - 1);
-        endings.push(spelling.to_owned());
-        endings.extend((names.len().saturating_sub(MAX_DEPTH)..=last).map(|first| names[first..].join("/")));
-    }
-    endings.dedup();
-    endings
+    let names: Vec<&str> = written.split('/').filter(|name| !name.is_empty()).collect();
+    let Some(last) = names.iter().rposition(|name| Role::of(name).is_some()).or(names.len().checked_sub(1)) else {
+        return Vec::new();
+    };
+    let shorter = (names.len().saturating_sub(MAX_DEPTH)..=last).map(|first| names[first..].join("/"));
+    [written.clone()].into_iter().chain(shorter.filter(|ending| *ending != written)).collect()
 }
 
 /// The longest ending of `written` that exists in one of the folders.
@@ -72,9 +74,15 @@ pub(super) fn images_of(file: &Path, names: &[&str]) -> Vec<PathBuf> {
     }
     rules.sort_by_key(|&(place, ending)| (ending, place));
     let usual = rules.chunk_by(PartialEq::eq).rev().max_by_key(|alike| alike.len()).map_or((0, 0), |alike| alike[0]);
-    let path = |name: &&str| {
-        let as_written = || places[usual.0].join(name.replace('\\', "/"));
-        find(name, usual).or_else(|| find(name, (0, 0))).unwrap_or_else(as_written)
+    let found: Vec<_> = names.par_iter().map(|name| find(name, usual).or_else(|| find(name, (0, 0)))).collect();
+    // Of two names with one ending, neither is known to be the file's.
+    let mut owners: HashMap<&PathBuf, HashSet<&str>> = HashMap::new();
+    for (name, path) in names.iter().zip(&found).filter_map(|(name, path)| Some((name, path.as_ref()?))) {
+        owners.entry(path).or_default().insert(name);
+    }
+    let path = |(name, found): (&&str, &Option<PathBuf>)| {
+        let sure = found.clone().filter(|path| usual.1 == 0 || owners[path].len() == 1);
+        sure.unwrap_or_else(|| places[usual.0].join(name.replace('\\', "/")))
     };
-    names.par_iter().map(path).collect()
+    names.iter().zip(&found).map(path).collect()
 }

@@ -15,6 +15,7 @@ mod place;
 mod splits;
 mod table;
 mod voc;
+mod whole_files;
 mod xml;
 mod yolo;
 
@@ -26,6 +27,7 @@ use rayon::prelude::*;
 pub use coco::CocoIds;
 pub(crate) use kitti::{KITTI_GRADES, kitti_neighbour};
 pub(super) use place::Place;
+pub(crate) use splits::are_of_other_splits;
 pub use table::spreadsheet_text;
 
 use super::image_list::has_extension;
@@ -102,6 +104,7 @@ fn placed(parsed: Result<Object, String>, file: &Path, unit: &str, number: usize
         Ok(object) if !(object.bounding_box.corner() + object.bounding_box.size()).is_finite() => {
             placed(Err("a number is too large".into()), file, unit, number)
         }
+        Ok(object) if object.class.is_empty() => placed(Err("its class has no name".into()), file, unit, number),
         Ok(object) => Ok(Object { place: Place::new(file, unit, number), ..object }),
         Err(reason) => Err(Error::content(file, format!("{unit} {number}: {reason}"))),
     }

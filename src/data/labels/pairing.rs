@@ -121,11 +121,15 @@ impl Pairing {
         for (index, image) in images.iter().enumerate() {
             by_stem.get_mut(&stem_of(image)).into_iter().for_each(|(images, _)| images.push(index));
         }
+        // Where other images of its folder have their labels, a file elsewhere is an old or a foreign one.
+        let settled: HashSet<_> =
+            images.iter().zip(&found).filter_map(|(image, file)| file.and(image.parent())).collect();
+        let is_open = |index: usize| images[index].parent().is_some_and(|folder| !settled.contains(folder));
         let mut strays = Vec::new();
         for (file, objects) in counted {
             let (namesakes, rivals) = &by_stem[&stem_of(file)];
             match (&namesakes[..], rivals.len()) {
-                (&[only], 1) if found[only].is_none() => found[only] = Some(file),
+                (&[only], 1) if is_open(only) => found[only] = Some(file),
                 // Such as a folder of predictions, or the same labels in a second format.
                 (&[only], _) if found[only].is_some() => {}
                 _ => strays.extend((objects > 0).then(|| file.to_owned())),

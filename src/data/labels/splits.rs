@@ -38,6 +38,12 @@ pub(super) fn split_in(path: &Path) -> Option<String> {
     path.iter().map(|name| name.to_string_lossy().to_lowercase()).find(|name| Role::of(name).is_some())
 }
 
+/// Whether two files lie in the folders of different splits, where names often repeat.
+pub(crate) fn are_of_other_splits(written: &str, path: &Path) -> bool {
+    let role = |path: &Path| path.iter().rev().skip(1).take(2).find_map(|name| Role::of(name.to_str()?));
+    role(written.replace('\\', "/").as_ref()).zip(role(path)).is_some_and(|(a, b)| a != b)
+}
+
 /// Which of the data's splits make up the `wanted` one.
 pub(super) fn choose<'a>(data: &Path, names: &BTreeSet<&'a str>, wanted: &str) -> Result<Vec<&'a str>> {
     let with = |is_chosen: &dyn Fn(&str) -> bool| names.iter().copied().filter(|name| is_chosen(name)).collect();
@@ -54,6 +60,7 @@ pub(super) fn choose<'a>(data: &Path, names: &BTreeSet<&'a str>, wanted: &str) -
         let mut known: Vec<&str> = with(&|name| Role::of(name).is_some() || !(name.contains('_') || name == TRAINVAL));
         known.sort_by_key(|name| Role::of(name));
         known.extend((names.contains(TRAINVAL) || !for_training.is_empty()).then_some(TRAINVAL));
+        known.extend(known.is_empty().then_some(Dataset::ALL_SPLITS));
         Error::content(data, format!("there is no split \"{wanted}\"; there are: {}", known.join(", ")))
     })
 }
@@ -108,7 +115,7 @@ impl Splits {
     fn listed(folder: &Path, pairs: &[Pair], files: &[PathBuf]) -> Result<Self> {
         let labels: HashSet<&Path> = pairs.iter().filter_map(Pair::file).collect();
         let lists = files.iter().filter(|path| !labels.contains(path.as_path()));
-        let lists: Vec<(String, &PathBuf)> = lists.filter_map(|path| Some((list_name(folder, path)?, path))).collect();
+        let lists: Vec<(String, &PathBuf)> = lists.filter_map(|path| Some((list_name(path)?, path))).collect();
         let mut splits = Self::default();
         if lists.iter().all(|(name, _)| *name == lists[0].0) {
             return Ok(splits);
@@ -155,11 +162,10 @@ impl Splits {
     }
 }
 
-/// The split that a file lists: `val.txt` at the top or in `ImageSets`, or PASCAL3D+'s `car_imagenet_val.txt`.
-fn list_name(folder: &Path, path: &Path) -> Option<String> {
+/// The split that a file lists: `val.txt`, or PASCAL3D+'s `car_imagenet_val.txt`. VOC has lists for other tasks too.
+fn list_name(path: &Path) -> Option<String> {
     let home = path.parent().filter(|_| has_extension(path, &["txt"]))?;
-    let is_usual =
-        home == folder || ["ImageSets", "ImageSets/Main", "Image_sets"].iter().any(|end| home.ends_with(end));
+    let is_usual = home.ends_with("Main") || !files::folder_of(home).ends_with("ImageSets");
     let stem = stem_of(path).to_lowercase();
     let name = stem.rsplit("_imagenet_").next()?;
     (is_usual && (Role::of(name).is_some() || name == TRAINVAL)).then(|| name.into())

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use csv::StringRecord;
 
 use super::{EXPORT_ADVICE, check_elevation, listing, locate, parse_flag, parse_number, placed, stated_size};
+use crate::data::image_list::has_extension;
 use crate::data::path_index::composed;
 use crate::data::{Dataset, LabelledImage, Object};
 use crate::geometry::{BoundingBox, wrap_azimuth};
@@ -17,11 +18,13 @@ const OPTIONAL: [&str; 7] = ["azimuth", "elevation", "object", "difficult", "tru
 const OTHER_NAMES: [&[&str]; 6] = [
     &["filename", "file_name", "file", "image_name", "image_path", "path"],
     &["label", "class_name", "label_name", "category", "name"],
-    &["xmin", "x_min", "left"],
-    &["ymin", "y_min", "top"],
+    &["xmin", "x_min", "left", "bbox_x"],
+    &["ymin", "y_min", "top", "bbox_y"],
     &["xmax", "x_max", "right"],
     &["ymax", "y_max", "bottom"],
 ];
+/// A box's far edge may be given by its near edge and its length, as makesense.ai does.
+const SIDES: [[&str; 3]; 2] = [["x2", "x1", "bbox_width"], ["y2", "y1", "bbox_height"]];
 const TENSORFLOW_START: [&str; 4] = ["filename", "width", "height", "class"];
 const IMAGE_SIZE: [&str; 2] = ["image_width", "image_height"];
 /// Rows in which the header is looked for, since a title may stand above it.
@@ -81,7 +84,7 @@ pub(super) fn read(file: &Path) -> Result<Vec<LabelledImage>> {
         let cells = text.trim_start().lines().next().unwrap_or_default().split([',', ';', '\t']);
         let found = listing(cells.map(|cell| format!("{cell:.40}"))).unwrap_or_default();
         let wanted = format!("there is no header with the columns {}", REQUIRED.join(","));
-        Error::content(file, format!("{wanted}: the first row has {found}; add that header, or{}", &EXPORT_ADVICE[1..]))
+        Error::content(file, format!("{wanted}: the first row has {found}{EXPORT_ADVICE}"))
     })?;
     if let Some(twice) = REQUIRED.iter().chain(&OPTIONAL).find(|c| header.iter().filter(|name| name == *c).count() > 1)
     {
@@ -112,6 +115,13 @@ pub(super) fn read(file: &Path) -> Result<Vec<LabelledImage>> {
     Ok(images.into_iter().zip(paths).map(|(image, path)| LabelledImage { path, ..image }).collect())
 }
 
+/// Whether the file is one that `detect` printed.
+pub(super) fn holds_detections(file: &Path) -> bool {
+    let has_scores =
+        |text: String| text.lines().next().is_some_and(|header| header.split(',').any(|name| name == "score"));
+    has_extension(file, &["csv"]) && files::read_text(file).is_ok_and(has_scores)
+}
+
 /// The columns under our names, if the row has all that are required.
 fn as_header(row: StringRecord) -> Option<Vec<String>> {
     let mut names: Vec<String> = row.iter().map(|name| name.to_lowercase().replace(' ', "_")).collect();
@@ -120,8 +130,11 @@ fn as_header(row: StringRecord) -> Option<Vec<String>> {
         names.splice(1..3, IMAGE_SIZE.map(String::from));
     }
     for (own, others) in REQUIRED.iter().zip(OTHER_NAMES) {
-        let column = [own].into_iter().chain(others).find_map(|wanted| names.iter().position(|name| name == wanted))?;
-        names[column] = (*own).into();
+        match [own].into_iter().chain(others).find_map(|wanted| names.iter().position(|name| name == wanted)) {
+            Some(column) => names[column] = (*own).into(),
+            None if SIDES.iter().any(|[end, _, length]| end == own && names.iter().any(|name| name == length)) => {}
+            None => return None,
+        }
     }
     Some(names)
 }
@@ -158,10 +171,17 @@ impl Row<'_> {
         if !self.cell("image").is_empty() && REQUIRED[1..].iter().all(|column| self.cell(column).is_empty()) {
             return Ok(None);
         }
-        if let Some(column) = REQUIRED.iter().find(|column| self.cell(column).is_empty()) {
+        let by_length = |column: &str| {
+            SIDES.into_iter().find(|[end, ..]| *end == column && !self.header.iter().any(|name| name == end))
+        };
+        let mut given = REQUIRED.iter().map(|column| by_length(column).map_or(*column, |[.., length]| length));
+        if let Some(column) = given.find(|column| self.cell(column).is_empty()) {
             return Err(format!("{column} is empty"));
         }
-        let edge = |column| self.number(column).map(Option::unwrap_or_default);
+        let number = |column| self.number(column).map(Option::unwrap_or_default);
+        let edge = |column| {
+            by_length(column).map_or_else(|| number(column), |[_, start, length]| Ok(number(start)? + number(length)?))
+        };
         let crowd = parse_flag("crowd", self.cell("crowd"))?;
         Ok(Some(Object {
             crowd,

@@ -7,7 +7,7 @@ use glam::Vec2;
 
 use super::xml::Element;
 use super::{EXPORT_ADVICE, one_based, parse_flag, parse_number, placed, read_each, splits, stated_size, stem_of};
-use crate::data::image_list::files_in;
+use crate::data::image_list::{IMAGE_EXTENSIONS, files_in, has_extension};
 use crate::data::path_index::composed;
 use crate::data::{Dataset, LabelledImage, Object, ViewRange, images_in};
 use crate::geometry::BoundingBox;
@@ -44,9 +44,15 @@ fn read_split(folder: &Path, split: &str) -> Result<Option<Vec<String>>> {
     if lists.is_empty() || (split == Dataset::ALL_SPLITS && !lists.contains_key(split)) {
         return Ok(None);
     }
-    let mut names = Vec::new();
-    for chosen in splits::choose(folder, &lists.keys().map(String::as_str).collect::<BTreeSet<_>>(), split)? {
-        names.extend(splits::read_list(&lists[chosen])?.iter().map(|name| composed(name.as_ref())));
+    // VoTT writes only each class's lists, such as `car_val`, and names the images with their extensions.
+    let by_class = lists.keys().all(|name| name.contains('_') && name != split);
+    let split_of = |name: &str| if by_class { name.rsplit('_').next().unwrap_or(name) } else { name }.to_owned();
+    let known: BTreeSet<String> = lists.keys().map(|name| split_of(name)).collect();
+    let (chosen, mut names) = (splits::choose(folder, &known.iter().map(String::as_str).collect(), split)?, Vec::new());
+    for (_, list) in lists.iter().filter(|(name, _)| chosen.contains(&split_of(name).as_str())) {
+        let plain =
+            |name: &Path| if has_extension(name, IMAGE_EXTENSIONS) { name.with_extension("") } else { name.into() };
+        names.extend(splits::read_list(list)?.iter().map(|name| composed(plain(name.as_ref()).as_os_str())));
     }
     Ok(Some(names))
 }
