@@ -89,7 +89,7 @@ impl Decoder {
         command.args(["-hide_banner", "-nostats", "-nostdin", "-loglevel", "repeat+level+info"]);
         command.args(["-max_pixels", &MAX_IMAGE_PIXELS.to_string(), "-i"]).arg(file_argument(path));
         command.args(["-map", "0:V:0", "-map_metadata", "-1", "-map_chapters", "-1", "-vf", FILTERS]);
-        command.args([sync_option, "passthrough", "-autoscale", "0", "-f", "rawvideo", "-"]);
+        command.args([sync_option, "passthrough", "-noautoscale", "-f", "rawvideo", "-"]);
         command.env("AV_LOG_FORCE_NOCOLOR", "1").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (mut child, (sender, reports)) = (command.spawn().map_err(not_started(path))?, mpsc::channel());
         let log =
