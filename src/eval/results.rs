@@ -49,11 +49,16 @@ pub fn read_results(path: impl AsRef<Path>, dataset: &Dataset) -> Result<Vec<Opt
 /// Boxes from a resized copy would all miss.
 fn size_conflict(line: &ImageDetections, image: &LabelledImage) -> Option<String> {
     let searched @ [width, height] = [line.width, line.height];
-    let is_other = |size: &[u32; 2]| *size != searched;
+    let is_resized = |&own: &[u32; 2]| {
+        let [across, down] = [0, 1].map(|axis| own[axis] as f32 / searched[axis] as f32);
+        // A stand-in for the image, which its labels do not fit, says nothing.
+        let fits = image.objects.iter().all(|object| image.defect(object, own).is_none());
+        own != searched && (across / down - 1.0).abs() < 0.02 && fits
+    };
     if searched.contains(&0) || image.size == Some(searched) {
         return None;
     }
-    let [own_width, own_height] = image_size(&image.path).ok().or(image.size).filter(is_other)?;
+    let [own_width, own_height] = image_size(&image.path).ok().or(image.size).filter(is_resized)?;
     Some(format!(
         "\"{}\" was searched at {width}x{height} pixels, but the data's has {own_width}x{own_height}",
         line.image

@@ -57,14 +57,14 @@ fn results_for_another_split_or_size_are_not_scored() {
     let read = |name: &str, width: u32| {
         std::fs::write(
             &file,
-            serde_json::json!({"image": name, "width": width, "height": 160, "detections": []}).to_string(),
+            serde_json::json!({"image": name, "width": width, "height": width * 4 / 5, "detections": []}).to_string(),
         )
         .unwrap();
         read_results(&file, &Dataset::new(vec![image.clone()])).map(drop).map_err(|error| error.to_string())
     };
     assert_eq!(read("/train/my/copy/0.jpg", 200), Ok(()));
     assert!(read("train/images/0.jpg", 200).unwrap_err().contains("none of its images"));
-    assert!(read("0.jpg", 400).unwrap_err().contains("searched at 400x160 pixels"));
+    assert!(read("0.jpg", 400).unwrap_err().contains("searched at 400x320 pixels"));
 }
 
 #[test]

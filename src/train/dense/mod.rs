@@ -75,6 +75,9 @@ pub fn train_dense(
     let (mut dense, shape) = match seed {
         Seed::Model(model) => resumed(model, settings, photo_objects)?,
         Seed::Clip(clip) => {
+            if let Some(damage) = &clip.damage {
+                report(Event::Note(format!("{damage}; the frames that could be read are used")));
+            }
             let walk = Walk::recover(engine, clip, |share| report(Event::Progress(0.4 * share)))?;
             let mut dense = start::model(&walk, settings, settings.mirror && clip.azimuth.is_some(), &mut rng);
             describe_walk(clip, &walk, &dense, &mut report);
@@ -152,9 +155,6 @@ fn resumed(model: &Model, settings: &Settings, objects: usize) -> Result<(DenseM
 }
 
 fn describe_walk(clip: &Clip, walk: &Walk, dense: &DenseModel, report: &mut impl FnMut(Event)) {
-    if let Some(damage) = &clip.damage {
-        report(Event::Note(format!("{damage}; the frames that could be read are used")));
-    }
     if let Some(last) = walk.stops.last().filter(|_| walk.broke) {
         let number = clip.frames[last.frame].number;
         report(Event::Note(format!("the clip cannot be tracked past frame {number}; the rest is left out")));
