@@ -15,6 +15,8 @@ pub struct Ids {
     labels: Option<CocoIds>,
     /// By the paths as results spell them.
     names: HashMap<String, String>,
+    /// Likewise, for the images that the labels have.
+    labelled: HashMap<String, Value>,
 }
 
 /// COCO's ids are numbers where they can be, so `01` and `1` are one id.
@@ -45,6 +47,7 @@ fn unique_names(paths: &[PathBuf]) -> Vec<String> {
 impl Ids {
     /// Warns of images and classes that the labels lack, and refuses two images that they give one id.
     pub fn new(paths: &[PathBuf], classes: Vec<String>, labels: Option<CocoIds>) -> Result<Self, Failure> {
+        let mut labelled = HashMap::new();
         if let Some(labels) = &labels {
             let warn = |name: &dyn std::fmt::Display| {
                 output::warning(format_args!("{name} is not in the COCO labels, and its detections are left out"));
@@ -60,12 +63,12 @@ impl Ids {
                             "{a} and {b} both fit image {id} of the COCO labels; give one"
                         )));
                     }
-                    Some(_) => {}
+                    Some((id, _)) => labelled.extend([(path.to_string_lossy().into_owned(), id.clone())]),
                 }
             }
         }
         let names = paths.iter().map(|path| path.to_string_lossy().into_owned()).zip(unique_names(paths)).collect();
-        Ok(Self { classes, labels, names })
+        Ok(Self { classes, labels, names, labelled })
     }
 
     /// With the number of a video's frame.
@@ -77,7 +80,7 @@ impl Ids {
     /// Those of the image and the class, unless the labels lack one.
     pub fn coco(&self, line: &ImageDetections, class: &str) -> Option<(Value, Value)> {
         Some(match &self.labels {
-            Some(labels) => (labels.image(line.image.as_ref())?.clone(), labels.category(class)?.clone()),
+            Some(labels) => (self.labelled.get(&line.image)?.clone(), labels.category(class)?.clone()),
             None => (as_id(&self.name(line)), (1 + self.classes.iter().position(|known| known == class)?).into()),
         })
     }

@@ -147,8 +147,11 @@ impl Arguments {
 
     /// Without the photos of the data, in any of its splits, that may show the class.
     fn negatives(&self, chosen: &Dataset) -> dpm3d::Result<Vec<LabelledImage>> {
+        if self.negatives.is_empty() {
+            return Ok(Vec::new());
+        }
         let (mut labelled, mut negatives) = (chosen.clone(), Vec::new());
-        for path in self.data.iter().filter(|_| !self.negatives.is_empty()) {
+        for path in &self.data {
             let all = Dataset::load(path, Dataset::ALL_SPLITS).unwrap_or_default().images;
             labelled.images.extend(all.into_iter().filter(|image| image.may_show(&self.class)));
         }

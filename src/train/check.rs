@@ -26,10 +26,9 @@ pub fn check(dataset: &Dataset, mut report: impl FnMut(Event)) -> Vec<LabelledIm
     }
     let of_class = |class: &str| {
         let mut events = Vec::new();
-        let outcome = check_class(&sound, class, &mut |event| events.push(event));
-        events.retain(|event| matches!(event, Event::SkippedObject(_)));
         // Too few objects to train on are no fault of the labels.
-        outcome.unwrap_or_default();
+        let _ = check_class(&sound, class, &mut |event| events.push(event));
+        events.retain(|event| matches!(event, Event::SkippedObject(_)));
         events
     };
     dataset.classes().into_par_iter().flat_map_iter(of_class).collect::<Vec<_>>().into_iter().for_each(report);

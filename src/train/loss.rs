@@ -46,10 +46,10 @@ pub(super) fn avoided(object: &Object, max_iou: f32) -> Avoided {
     Avoided { bounding_box: object.bounding_box, max_iou, max_share: if object.crowd { CROWD_SHARE } else { 2.0 } }
 }
 
-/// The most IoU that a root of this size has with the object anywhere in the scene's pyramid.
-fn best_overlap(root: IVec2, object: &Object, scene: &Scene) -> f32 {
+/// The object's IoU with a root of this size at its best places on each level of the scene's pyramid.
+fn overlaps(root: IVec2, object: &Object, scene: &Scene) -> impl Iterator<Item = f32> {
     let (frame, [low, high]) = (scene.frame(), object.bounding_box.corners());
-    let on_level = |level: i32| {
+    let on_level = move |level: i32| {
         let cell = Pyramid::cell_pixels(level, INTERVAL);
         // The best place has an edge on each axis next to one of the object's.
         let [first, last] = [low / cell, high / cell - root.as_vec2()];
@@ -58,8 +58,8 @@ fn best_overlap(root: IVec2, object: &Object, scene: &Scene) -> f32 {
         corners.map(move |corner| BoundingBox::around((corner + root.as_vec2() / 2.0) * cell, root.as_vec2() * cell))
     };
     let windows = (0..Pyramid::new(scene.size().into(), INTERVAL).end_level()).flat_map(on_level);
-    let visible = windows.filter(|window| window.share_in(&frame) >= TRUTH_VISIBLE[usize::from(object.truncated)]);
-    visible.map(|window| window.intersection(&frame).iou(&object.bounding_box)).fold(0.0, f32::max)
+    let visible = windows.filter(move |window| window.share_in(&frame) >= TRUTH_VISIBLE[usize::from(object.truncated)]);
+    visible.map(move |window| window.intersection(&frame).iou(&object.bounding_box))
 }
 
 impl Loss<'_> {
@@ -76,29 +76,36 @@ impl Loss<'_> {
         distances.iter().map(|distance| (distance - nearest - 1e-4).clamp(0.0, 1.0)).collect()
     }
 
-    /// The most IoU that a component of the object's view can reach, or as much as is needed.
-    fn best_fit(&self, mixture: &Mixture, scene: &Scene, object: &Object) -> f32 {
-        let mut best = 0.0f32;
-        for (component, error) in self.view_errors(mixture, object).into_iter().enumerate() {
-            if error == 0.0 && best <= TRUTH_OVERLAP + 1e-3 {
-                best = best.max(best_overlap(mixture.templates[mixture.source(component).0].root, object, scene));
-            }
-        }
-        best
+    /// For each component, whether it is of the object's view.
+    pub fn own_views(&self, mixture: &Mixture, object: &Object) -> Vec<bool> {
+        self.view_errors(mixture, object).into_iter().map(|error| error == 0.0).collect()
+    }
+
+    /// The IoUs that the roots of the object's view can reach.
+    fn fits(&self, mixture: &Mixture, scene: &Scene, object: &Object) -> impl Iterator<Item = f32> {
+        let own = self.own_views(mixture, object).into_iter().enumerate().filter(|&(_, is_own)| is_own);
+        let mut roots: Vec<IVec2> =
+            own.map(|(component, _)| mixture.templates[mixture.source(component).0].root).collect();
+        roots.dedup();
+        roots.into_iter().flat_map(move |root| overlaps(root, object, scene))
     }
 
     /// The IoU from which a window stands for the object.
     pub fn truth_overlap(&self, mixture: &Mixture, scene: &Scene, object: &Object) -> f32 {
-        let best = self.best_fit(mixture, scene, object);
-        if best > TRUTH_OVERLAP + 1e-3 { TRUTH_OVERLAP } else { (best - FIT_SLACK).max(LEAST_OVERLAP) }
+        let keep_poor = |best: f32, iou: f32| (iou <= TRUTH_OVERLAP + 1e-3).then_some(best.max(iou));
+        let poor_best = self.fits(mixture, scene, object).try_fold(0.0, keep_poor);
+        poor_best.map_or(TRUTH_OVERLAP, |best| (best - FIT_SLACK).max(LEAST_OVERLAP))
     }
 
     /// Names the objects that no window can stand for.
     pub fn report_misfits(&self, mixture: &Mixture, scenes: &[Scene], report: &mut impl FnMut(Event)) -> Vec<ObjectId> {
         let mut misfits = Vec::new();
         for (index, scene) in scenes.iter().enumerate() {
-            for (object, number) in
-                scene.objects.iter().zip(0..).filter(|(o, _)| self.best_fit(mixture, scene, o) < LEAST_OVERLAP)
+            for (object, number) in scene
+                .objects
+                .iter()
+                .zip(0..)
+                .filter(|(o, _)| !self.fits(mixture, scene, o).any(|iou| iou >= LEAST_OVERLAP))
             {
                 let problem = "has a shape too unlike the other boxes of its class or view for any root filter";
                 scene.complaint(object, problem).into_iter().for_each(&mut *report);
@@ -111,11 +118,8 @@ impl Loss<'_> {
     /// The latent positive: the best window on the object, by a component of its view or else by `borrower`.
     pub fn truth(&self, mixture: &Mixture, scene: &Scene, object: usize, borrower: Option<usize>) -> Query {
         let object = &scene.objects[object];
-        let errors = self.view_errors(mixture, object);
-        let allowed = errors
-            .iter()
-            .enumerate()
-            .map(|(component, &error)| borrower.map_or(error == 0.0, |only| only == component));
+        let allowed = self.own_views(mixture, object).into_iter().enumerate();
+        let allowed = allowed.map(|(component, is_own)| borrower.map_or(is_own, |only| only == component));
         let adjustment = Adjustment {
             offsets: allowed.map(|allowed| if allowed { 0.0 } else { f32::NEG_INFINITY }).collect(),
             frame: scene.frame(),
@@ -150,11 +154,6 @@ impl Loss<'_> {
             adjustment: Some(adjustment),
             ..Query::new(0.8, OBJECT_WINDOWS)
         }
-    }
-
-    /// Whether the component is of the object's view.
-    pub fn may_take(&self, mixture: &Mixture, object: &Object, component: usize) -> bool {
-        self.view_errors(mixture, object)[component] == 0.0
     }
 
     /// Hard negatives: windows away from all objects that score inside the margin.

@@ -75,19 +75,17 @@ impl Miner<'_> {
         let queries = |visit: &Visit| visit.roles.iter().map(|&role| self.query(mixture, visit.scene, role)).collect();
         let target = Target { model: loaded, levels: 0..i32::MAX, queries: visits.iter().map(queries).collect() };
         let found = self.engine.search(&pyramids.iter().map(Input::Kept).collect::<Vec<_>>(), &[target]).await?;
-        for (visit, hits) in visits.iter_mut().zip(found.into_iter().flatten()) {
-            visit.hits = self.choose(mixture, model, &self.scenes[visit.scene], &visit.roles, &hits);
-        }
+        visits.par_iter_mut().zip(&found[0]).for_each(|(visit, hits)| {
+            visit.hits = self.choose(mixture, model, &self.scenes[visit.scene], &visit.roles, hits);
+        });
         if !self.stretches.is_empty() && model.components.iter().any(|component| !component.parts.is_empty()) {
             self.place_subjects(model, &mut visits).await?;
         }
 
-        let chosen = || visits.iter().flat_map(|visit| visit.hits.iter().map(move |hit| (visit, hit)));
-        let cells = self
-            .engine
-            .gather(&chosen().map(|(visit, hit)| hit.windows(model, visit.pyramid)).collect::<Vec<_>>())
-            .await?;
-        let findings = chosen().zip(cells).map(|((&Visit { scene, ref roles, .. }, hit), cells)| {
+        let chosen: Vec<_> = visits.iter().flat_map(|visit| visit.hits.iter().map(move |hit| (visit, hit))).collect();
+        let windows: Vec<_> = chosen.iter().map(|(visit, hit)| hit.windows(model, visit.pyramid)).collect();
+        let cells = self.engine.gather(&windows).await?;
+        let findings = chosen.into_par_iter().zip(cells).map(|((&Visit { scene, ref roles, .. }, hit), cells)| {
             let vector = mixture.vector(hit, &cells);
             match roles[hit.query] {
                 Role::Truth(object, borrower) => {
@@ -157,10 +155,10 @@ impl Miner<'_> {
                 Role::Truth(..) => chosen.push(hits[0].clone()),
                 Role::Rivals(object) => {
                     let least_overlap = self.loss.truth_overlap(mixture, scene, &scene.objects[object]);
+                    let own_views = self.loss.own_views(mixture, &scene.objects[object]);
                     let is_wrong = |hit: &&Hit| {
                         let window = hit.window(model).intersection(&scene.frame());
-                        window.iou(&scene.objects[object].bounding_box) < least_overlap
-                            || !self.loss.may_take(mixture, &scene.objects[object], hit.component)
+                        window.iou(&scene.objects[object].bounding_box) < least_overlap || !own_views[hit.component]
                     };
                     chosen.extend(varied(model, hits.iter().filter(is_wrong)).take(RIVALS));
                 }

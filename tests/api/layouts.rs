@@ -129,6 +129,9 @@ fn each_folder_has_its_own_class_names() {
     ];
     let folder = tree("a/1.png a/1.txt b/images/2.png b/labels/2.txt c/3.png c/3.txt d/obj/4.png d/obj/4.txt", &names);
     assert_eq!(read(&folder, "", ""), "1:mug 2:cat 3:top 4:dog");
+    for (text, expected) in [("tin can 2\nmug", "a:tin can 2"), ("a.png 1,2,3,4,0", "a:0"), ("", "a:0")] {
+        assert_eq!(read(&tree("a.png a.txt", &[("labels.txt", text)]), "", ""), expected);
+    }
 }
 
 #[test]

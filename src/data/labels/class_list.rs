@@ -21,12 +21,18 @@ pub(super) struct ClassList {
 pub(super) struct ClassLists(Vec<(PathBuf, ClassList)>);
 
 impl ClassLists {
-    /// From the YAML files, and each `classes.txt`, `.names` and `.labels` among `files`.
+    /// From the YAML files, and each `classes.txt`, `labels.txt`, `.names` and `.labels` among `files`.
     pub fn find(files: &[PathBuf], configs: &[DataYaml]) -> Result<Self> {
         let mut lists: Vec<_> = configs.iter().map(|config| (config.path.clone(), config.classes.clone())).collect();
         let is_list = |path: &&PathBuf| {
-            has_extension(path, EXTENSIONS)
-                || path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("classes.txt"))
+            let is_named = |wanted: &str| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(wanted));
+            // A `labels.txt` with numbers after a word holds boxes.
+            let has_numbers = |line: &str| {
+                line.split([' ', '\t', ',']).skip(1).filter(|word| word.parse::<f32>().is_ok()).count() >= 4
+            };
+            let holds_names =
+                || files::read_text(path).is_ok_and(|text| !text.trim().is_empty() && !text.lines().any(has_numbers));
+            has_extension(path, EXTENSIONS) || is_named("classes.txt") || (is_named("labels.txt") && holds_names())
         };
         for path in files.iter().filter(is_list) {
             let names: BTreeMap<usize, String> =
