@@ -1,4 +1,4 @@
-//! Times exact and cascaded detection beside other detectors, in one run. See docs/performance.md.
+//! Times exact and coarse-to-fine detection beside other detectors, in one run. See docs/performance.md.
 
 use std::error::Error;
 use std::path::PathBuf;

@@ -183,14 +183,14 @@ fn main(thread: Thread) {
     // Past the slab's end, a thread repeats its first tile.
     let tile{{ t }} = first_tile + thread.lane + select(0u, {{ t }}u * LANES, first_tile + thread.lane + {{ t }}u * LANES < count);
     let input{{ t }} = spectrum_index(slab.first_tile + tile{{ t }}, 0u, frequency);
-#for c in range(16)
+#for c in range(CHANNELS // 2)
     let z{{ t }}_{{ c }} = two_channels(input{{ t }} + {{ c }}u * PAIR_STRIDE);
 #endfor
 #endfor
     let needed = patches_for(slab.first_tile + first_tile, LANES * {{ tiles }}u);
     for (var first_patch = needed.x / {{ patches }}u * {{ patches }}u; first_patch < needed.y; first_patch += {{ patches }}u) {
         var sums: Sums;
-#for c in range(16)
+#for c in range(CHANNELS // 2)
 {{ accumulate(c ~ "u", "_" ~ c) }}
 #endfor
 #for p in range(patches)

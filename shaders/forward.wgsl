@@ -1,6 +1,6 @@
 // Transforms 16x16 tiles of cells to the frequency domain. A team of threads does two channels of one tile.
 //
-// Channel 31 is 1 in the padding and 0 in the image. It is transformed less 1, so that all padding is zero.
+// The last channel is 1 in the padding and 0 in the image. It is transformed less 1, so that all padding is zero.
 
 #set team = 8 if shared_units else 1
 #set lanes = team * shared_units if shared_units else lanes
@@ -26,7 +26,7 @@ fn transform_rows(unit: u32, y: u32, task: Task, corner: vec2i, channel_pair: u3
     let line = task.first_cell + clamp(row, 0, task.size.y - 1) * task.size.x;
     let inside = select(0, -65535, channel_pair == CHANNEL_PAIRS - 1u);
 #for x in range(16)
-    let word{{ x }} = cells[16 * (line + clamp(corner.x + {{ x }}, 0, task.size.x - 1)) + i32(channel_pair)];
+    let word{{ x }} = cells[{{ CHANNELS // 2 }} * (line + clamp(corner.x + {{ x }}, 0, task.size.x - 1)) + i32(channel_pair)];
     let stored{{ x }} = vec2i(i32(word{{ x }} & 0xffffu), i32(word{{ x }} >> 16u) + inside);
     let both{{ x }} = vec2f(select(vec2i(0), stored{{ x }}, u32(corner.x + {{ x }}) < width));
 #endfor

@@ -1,5 +1,5 @@
 // Copies windows of cells out of the pyramid, as feature vectors for training. A thread does one cell.
-// Cells outside the region are padding: zero, but for channel 31.
+// Cells outside the region are padding: zero, but for the last channel.
 
 alias Task = GatherTask;
 #include "tasks"
@@ -18,9 +18,9 @@ fn main(thread: Thread) {
     }
     let at = task.corner + local;
     let stored = all(vec2u(at) < vec2u(task.region_size));
-    let source = 8 * (task.first_cell + select(0, at.y * task.region_size.x + at.x, stored));
-    let destination = 8 * (task.first_output + job.thread);
-#for i in range(8)
-    gathered[destination + {{ i }}] = select(to_pair(vec2u(0u, {{ "0xffff0000u" if i == 7 else "0u" }})), cells[source + {{ i }}], stored);
+    let source = {{ CHANNELS // 4 }} * (task.first_cell + select(0, at.y * task.region_size.x + at.x, stored));
+    let destination = {{ CHANNELS // 4 }} * (task.first_output + job.thread);
+#for i in range(CHANNELS // 4)
+    gathered[destination + {{ i }}] = select(to_pair(vec2u(0u, {{ "0xffff0000u" if loop.last else "0u" }})), cells[source + {{ i }}], stored);
 #endfor
 }

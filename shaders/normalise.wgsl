@@ -1,5 +1,5 @@
-// Turns histograms into the 32 features of a cell. A thread does one cell.
-// Features are stored as 16-bit fractions of 1. Channel 31, which marks the padding, is 0 in every stored cell.
+// Turns histograms into the features of a cell. A thread does one cell.
+// Features are stored as 16-bit fractions of 1. The last channel, which marks the padding, is 0 in every stored cell.
 
 alias Task = NormaliseTask;
 #include "tasks"
@@ -42,7 +42,7 @@ fn main(thread: Thread) {
     let triple{{ k }} = unpack_triple(histograms[task.first_histogram + {{ k }} * stride * (task.size.y + 2) + local]);
 #endfor
 
-    var features: array<f32, 32>;
+    var features: array<f32, {{ CHANNELS }}>;
     var texture = vec4f(0.0);
 #for o in range(9)
     {
@@ -59,8 +59,8 @@ fn main(thread: Thread) {
     features[{{ 27 + k }}] = 0.2357 * texture[{{ k }}];
 #endfor
 
-    let cell = 8 * (task.first_cell + job.thread);
-#for c in range(0, 32, 4)
+    let cell = {{ CHANNELS // 4 }} * (task.first_cell + job.thread);
+#for c in range(0, CHANNELS, 4)
     cells[cell + {{ c // 4 }}] = to_pair(vec2u(
         fractions(features[{{ c }}], features[{{ c + 1 }}]),
         fractions(features[{{ c + 2 }}], features[{{ c + 3 }}]),

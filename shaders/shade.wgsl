@@ -19,7 +19,7 @@ fn fragment_at(view: ViewEntry, at: vec2i) -> Fragment {
 // From 0 to 1: how strong a line runs between a fragment and its neighbour one `step` away.
 fn line_between(view: ViewEntry, here: Fragment, other: Fragment, step: vec2f) -> f32 {
     // A slanted surface changes its depth smoothly, by about this much.
-    let sample_size = 0.5 * view.ahead.w / view.focal;
+    let sample_size = 0.5 * view.ahead.w / view.focal.x;
     let slant = abs(dot(here.normal.xy, step)) / max(-here.normal.z, 0.15);
     let gap = smoothstep(1.5, 4.0, abs(other.depth - here.depth) / sample_size - 1.5 * slant);
     let crease = smoothstep(0.05, 0.4, 1.0 - abs(dot(here.normal, other.normal)));

@@ -4,45 +4,33 @@
 //! their results without holding the engine. Calls that are awaited together thus keep the GPU busy, whatever their
 //! stage.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-use bytemuck::{Pod, pod_collect_to_vec};
-use futures::future::try_join_all;
-use futures::lock::Mutex;
-use glam::IVec2;
-use image::RgbImage;
+use bytemuck::pod_collect_to_vec;
+use futures_util::future::try_join_all;
+use futures_util::lock::Mutex;
 use rayon::prelude::*;
 
-use crate::Result;
-use crate::dpm::{self, Appetite, Hit, Listed, Query, Target};
+use crate::dpm::{self, Hit, Listed, Query, RecentHits, Target};
 use crate::features::{
-    self, CELL_BYTES, Cell, Extractor, Input, KeptPyramid, PatchFeatures, Region, Request, Sheet, Window,
+    self, Atlas, CELL_BYTES, Cell, CellGrid, Crop, CropFeatures, Extractor, Input, KeptPyramid, Region, Request, Window,
 };
-use crate::geometry::Area;
 use crate::gpu::{Gpu, Memory, Recorder};
+use crate::{AsImageView, Error, ImageView, Result};
 
 /// Bounds the memory that the results of a large image hold on the GPU.
-const SHEETS_IN_FLIGHT: usize = 3;
+const ATLASES_IN_FLIGHT: usize = 3;
 
 pub(crate) struct Engine {
     pub gpu: Gpu,
     recorder: Mutex<Recorder>,
-    appetite: Appetite,
-}
-
-/// One level of an image, row by row. It is empty where the image is too small to have features.
-#[derive(Clone)]
-pub(crate) struct Grid {
-    pub area: Area,
-    pub cells: Vec<Cell>,
-    /// One for each cell, if a pass made them.
-    pub words: Vec<u32>,
+    recent_hits: RecentHits,
 }
 
 impl Engine {
     pub fn new(gpu: &Gpu) -> Self {
-        Self { gpu: gpu.clone(), recorder: Mutex::new(Recorder::new(gpu)), appetite: Appetite::default() }
+        Self { gpu: gpu.clone(), recorder: Mutex::new(Recorder::new(gpu)), recent_hits: RecentHits::default() }
     }
 
     /// For passes of the caller's own, which then run in order with the engine's.
@@ -50,23 +38,23 @@ impl Engine {
         self.recorder.get_mut()
     }
 
-    /// Makes the batch's sheets. `passes` records further work on each, and gives the future of its result.
-    pub async fn each_sheet<T, F: Future<Output = Result<T>>>(
+    /// Makes the batch's atlases. `passes` records further work on each, and gives the future of its result.
+    pub async fn each_atlas<T, F: Future<Output = Result<T>>>(
         &self,
         batch: &[Input<'_>],
-        mut passes: impl FnMut(&mut Recorder, &Sheet) -> Result<F>,
+        mut passes: impl FnMut(&mut Recorder, &Atlas) -> Result<F>,
     ) -> Result<Vec<T>> {
         let layouts = features::plan(batch, self.gpu.tuning.buffer_bytes)?;
         let (mut extractor, mut pending, mut results) = (Extractor::new(batch), VecDeque::<F>::new(), Vec::new());
         let mut recorder = self.recorder.lock().await;
         for layout in layouts {
-            if pending.len() == SHEETS_IN_FLIGHT
+            if pending.len() == ATLASES_IN_FLIGHT
                 && let Some(oldest) = pending.pop_front()
             {
                 results.push(oldest.await?);
             }
-            let sheet = extractor.extract(&mut recorder, layout)?;
-            pending.push_back(passes(&mut recorder, &sheet)?);
+            let atlas = extractor.extract(&mut recorder, layout)?;
+            pending.push_back(passes(&mut recorder, &atlas)?);
         }
         recorder.submit()?;
         drop(recorder);
@@ -78,10 +66,10 @@ impl Engine {
 
     /// For each target and each image, the hits in the order of `Hit::rank`.
     pub async fn search(&self, batch: &[Input<'_>], targets: &[Target<'_>]) -> Result<Vec<Vec<Vec<Hit>>>> {
-        let sheets =
-            self.each_sheet(batch, |recorder, sheet| dpm::search(recorder, sheet, targets, &self.appetite)).await?;
+        let atlases =
+            self.each_atlas(batch, |recorder, atlas| dpm::search(recorder, atlas, targets, &self.recent_hits)).await?;
         let mut hits = vec![vec![Vec::new(); batch.len()]; targets.len()];
-        sheets.into_iter().flatten().for_each(|Listed { target, image, hit }| hits[target][image].push(hit));
+        atlases.into_iter().flatten().for_each(|Listed { target, image, hit }| hits[target][image].push(hit));
         for (hits, queries) in
             hits.iter_mut().zip(targets).flat_map(|(hits, target)| hits.iter_mut().zip(&target.queries))
         {
@@ -93,10 +81,10 @@ impl Engine {
     /// Each image's pyramid, to be searched or gathered from later.
     pub async fn keep(&self, batch: &[Input<'_>]) -> Result<Vec<KeptPyramid>> {
         let mut pyramids = vec![KeptPyramid::default(); batch.len()];
-        let keep = |recorder: &mut Recorder, sheet: &Sheet| {
-            KeptPyramid::keep(recorder, sheet, &mut pyramids).map(futures::future::ok)
+        let keep = |recorder: &mut Recorder, atlas: &Atlas| {
+            KeptPyramid::keep(recorder, atlas, &mut pyramids).map(futures_util::future::ok)
         };
-        self.each_sheet(batch, keep).await?;
+        self.each_atlas(batch, keep).await?;
         Ok(pyramids)
     }
 
@@ -123,52 +111,47 @@ impl Engine {
         Ok(try_join_all(runs.into_iter().map(fetch)).await?.into_iter().flatten().collect())
     }
 
-    /// One level of each image: 0 has cells of 8 pixels, and -1 of 4. `pass` may record one that makes a word for each
-    /// cell, and tell where.
-    pub async fn read_level(
+    /// Each image's levels, from the finest. `pass` may record one that makes a word for each cell, and tell where.
+    pub async fn read_levels(
         &self,
-        images: &[&RgbImage],
-        level: i32,
-        mut pass: impl FnMut(&mut Recorder, &Sheet) -> Result<Option<(Memory, Range<u64>)>>,
-    ) -> Result<Vec<Grid>> {
-        let request = Request::features_only(1, level..level + 1);
-        let batch: Vec<Input> = images.iter().map(|image| Input::photo(image, &request)).collect();
-        let fetch = |recorder: &mut Recorder, sheet: &Sheet| {
-            let (words, layout) = (pass(recorder, sheet)?.unwrap_or((sheet.cells.into(), 0..0)), sheet.layout.clone());
-            let download = recorder.download([(sheet.cells.into(), 0..sheet.bytes()), words])?;
+        images: &[ImageView<'_>],
+        request: &Request,
+        mut pass: impl FnMut(&mut Recorder, &Atlas) -> Result<Option<(Memory, Range<u64>)>>,
+    ) -> Result<Vec<Vec<CellGrid>>> {
+        let batch: Vec<Input> = images.iter().map(|&image| Input::photo(image, request)).collect();
+        let fetch = |recorder: &mut Recorder, atlas: &Atlas| {
+            let (words, layout) = (pass(recorder, atlas)?.unwrap_or((atlas.cells.into(), 0..0)), atlas.layout.clone());
+            let download = recorder.download([(atlas.cells.into(), 0..atlas.bytes()), words])?;
             Ok(download.read(|[cells, words]| (layout, pod_collect_to_vec(cells), pod_collect_to_vec(words))))
         };
-        let empty = Grid { area: Area::new(IVec2::ZERO, IVec2::ZERO), cells: Vec::new(), words: Vec::new() };
-        let mut grids = vec![empty; images.len()];
-        for (layout, cells, words) in self.each_sheet(&batch, fetch).await? {
+        let mut grids = vec![BTreeMap::new(); images.len()];
+        for (layout, cells, words) in self.each_atlas(&batch, fetch).await? {
             for scan in &layout.scans {
-                let (region, grid) = (&layout.regions[scan.roots], &mut grids[layout.image_of(scan.roots)]);
-                grid.area = region.level.feature_area();
-                paste(&cells, region, scan.positions, &mut grid.cells);
-                paste(&words, region, scan.positions, &mut grid.words);
+                let region @ Region { level, .. } = &layout.regions[scan.roots];
+                let empty = || CellGrid::new(level.index, request.interval, level.feature_area());
+                let grid = grids[layout.image_of(scan.roots)].entry(level.index).or_insert_with(empty);
+                grid.paste(region, scan.positions, &cells, &words);
             }
         }
-        Ok(grids)
+        Ok(grids.into_iter().map(|levels| levels.into_values().collect()).collect())
     }
 
-    /// Of images that `features::patch` made.
-    pub async fn read_patches(&self, patches: &[RgbImage]) -> Result<Vec<PatchFeatures>> {
-        let grids = self.read_level(&patches.iter().collect::<Vec<_>>(), 0, |_, _| Ok(None)).await?;
-        Ok(patches
-            .par_iter()
-            .zip(grids)
-            .map(|(patch, grid)| PatchFeatures::new(patch, grid.area, &grid.cells))
-            .collect())
+    /// One level of each image: 0 has cells of 8 pixels, and -1 of 4.
+    pub async fn read_level(
+        &self,
+        images: &[impl AsImageView],
+        level: i32,
+        pass: impl FnMut(&mut Recorder, &Atlas) -> Result<Option<(Memory, Range<u64>)>>,
+    ) -> Result<Vec<CellGrid>> {
+        let images: Vec<ImageView> = images.iter().map(AsImageView::as_view).collect();
+        let grids = self.read_levels(&images, &Request::features_only(1, level..level + 1), pass).await?;
+        let only = grids.into_iter().map(|mut levels| levels.pop()).collect::<Option<_>>();
+        only.ok_or_else(|| Error::UnusableData("an image is too small to have features".into()))
     }
-}
 
-/// Copies a region's values at these positions from those of its sheet, if there are any, to those of its whole level.
-fn paste<T: Pod>(sheet: &[T], region: &Region, positions: Area, level: &mut Vec<T>) {
-    let (whole, own) = (region.level.feature_area(), region.area.intersection(positions));
-    let Some(stored) = sheet.get(region.cells()).filter(|_| !own.is_empty()) else { return };
-    level.resize(whole.count() as usize, T::zeroed());
-    for (start, width) in (own.min.y..own.max.y).map(|y| (own.min.with_y(y), own.size().x as usize)) {
-        level[whole.index(start)..][..width].copy_from_slice(&stored[region.area.index(start)..][..width]);
+    pub async fn read_crops(&self, crops: &[Crop]) -> Result<Vec<CropFeatures>> {
+        let grids = self.read_level(crops, 0, |_, _| Ok(None)).await?;
+        Ok(crops.par_iter().zip(&grids).map(|(crop, grid)| CropFeatures::new(crop, grid)).collect())
     }
 }
 

@@ -12,33 +12,49 @@
 //! ```
 
 #![warn(missing_docs)]
+// Shared modules hold helpers that only some features call.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "image-files")]
 pub mod data;
+#[cfg(feature = "dense")]
 mod dense;
 pub mod detect;
 mod dpm;
+#[cfg(feature = "draw")]
 pub mod draw;
 mod engine;
 mod error;
+#[cfg(feature = "datasets")]
 pub mod eval;
 mod features;
 mod files;
 pub mod geometry;
 pub mod gpu;
+pub mod hog;
 pub mod matching;
 pub mod model;
+#[cfg(feature = "image-files")]
 pub mod outputs;
+mod pixels;
+#[cfg(feature = "mesh")]
 pub mod render;
+#[cfg(feature = "dense")]
 mod solver;
+#[cfg(all(feature = "dense", feature = "image"))]
 pub mod synthesis;
+#[cfg(feature = "train")]
 pub mod train;
 
 pub use detect::{DetectOptions, Detection, Detector};
 pub use error::{Error, Result};
 pub use geometry::BoundingBox;
 pub use gpu::Gpu;
+#[cfg(feature = "image")]
+pub use image;
 pub use model::Model;
-pub use {image, wgpu};
+pub use pixels::{AsImageView, ImageView, PixelFormat, Strides};
+pub use {nalgebra, wgpu};
 
 #[cfg(test)]
 extern crate self as dpm3d;

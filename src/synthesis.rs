@@ -5,7 +5,7 @@ use image::RgbImage;
 
 use crate::dense::warp::{Control, warp};
 use crate::detect::{DetectOptions, Detector, Threshold};
-use crate::geometry::{BoundingBox, degrees_between, view_direction};
+use crate::geometry::{BoundingBox, Viewpoint, degrees_between};
 use crate::{Error, Gpu, Model, Result};
 
 /// The most degrees by which an object is turned. Further round, a photo shows too little of what would be seen.
@@ -16,8 +16,9 @@ const MAX_OUTSIDE: f32 = 20.0;
 const THRESHOLD_RELIEF: f32 = 0.5;
 /// A track counts for half when it was seen this many degrees from the middle of the turn.
 const SEEN_DEGREES: f32 = 20.0;
-/// The flow is smoothed over this share of the object's diagonal for each degree of the turn, from the second number.
-const SOFTNESS: [f32; 2] = [0.005, 10.0];
+/// The flow is smoothed over this share of the object's diagonal for each degree of the turn.
+const SOFTNESS: f32 = 0.005;
+const LEAST_SOFTENED_TURN: f32 = 10.0;
 /// Points that hold the background still, on each side of the object.
 const PINS: u8 = 12;
 
@@ -30,7 +31,7 @@ pub fn synthesize(
     elevation: Option<f32>,
 ) -> Result<RgbImage> {
     let needs_dense = || Error::InvalidSetting("synthesis needs a model that was trained with the method dense".into());
-    let (dense, shape) = model.dense.as_ref().zip(model.shape.as_ref()).ok_or_else(needs_dense)?;
+    let dense = model.as_dense().ok_or_else(needs_dense)?;
     if !azimuth.is_finite() || elevation.is_some_and(|elevation| !(-90.0..=90.0).contains(&elevation)) {
         return Err(Error::InvalidSetting("the azimuth must be a number, and the elevation from -90 to 90".into()));
     }
@@ -38,11 +39,11 @@ pub fn synthesize(
     let found = Detector::new(gpu, vec![model.clone()], options)?.detect(photo)?;
     let object =
         found.first().ok_or_else(|| Error::UnusableData(format!("no {} was found in the photo", model.class)))?;
-    let seen = [object.azimuth, object.elevation].map(Option::unwrap_or_default);
-    let directions = [seen, [azimuth, elevation.unwrap_or(seen[1])]].map(view_direction);
+    let seen = Viewpoint::new(object.azimuth.unwrap_or_default(), object.elevation.unwrap_or_default());
+    let directions = [seen, Viewpoint::new(azimuth, elevation.unwrap_or(seen.elevation))].map(Viewpoint::direction);
     let [from, to] = directions.map(|direction| dense.mesh.locate(direction));
     let (turn, outside) =
-        (degrees_between(directions[0], directions[1]), degrees_between(directions[1], view_direction(to.angles)));
+        (degrees_between(directions[0], directions[1]), degrees_between(directions[1], to.angles.direction()));
     if outside > MAX_OUTSIDE {
         return Err(Error::UnusableData(format!(
             "the model's clip came no nearer to that view than {outside:.0} degrees"
@@ -50,13 +51,14 @@ pub fn synthesize(
     } else if turn > MAX_TURN {
         return Err(Error::UnusableData(format!(
             "the {} is seen from azimuth {:.0}, and can be turned by up to {MAX_TURN} degrees, not {turn:.0}",
-            model.class, seen[0]
+            model.class, seen.azimuth
         )));
     }
 
     // The mesh gives the turn within the clip's views, and the camera the rest.
-    let post_warp = dense.bounds(shape, from.angles).onto(&object.bounding_box);
-    let (inside, wanted) = (dense.camera(to.angles), dense.camera([azimuth, elevation.unwrap_or(to.angles[1])]));
+    let post_warp = dense.bounds(from.angles).onto(&object.bounding_box);
+    let (inside, wanted) =
+        (dense.camera(to.angles), dense.camera(Viewpoint::new(azimuth, elevation.unwrap_or(to.angles.elevation))));
     let middle = (directions[0] + directions[1]).normalize_or_zero();
     let turned = |point: Vec3| dense.morphed(&to, point) + wanted.project(point) - inside.project(point);
     let drift = turned(dense.pivot.into()) - dense.morphed(&from, dense.pivot.into());
@@ -69,7 +71,7 @@ pub fn synthesize(
     let diagonal = object.bounding_box.size().length();
     let pins = pins(object.bounding_box.grown([diagonal / 2.0; 2]));
     let controls: Vec<Control> = controls.filter(|control| control.weight > 1e-3).chain(pins).collect();
-    warp(gpu, photo, &controls, SOFTNESS[0] * turn.max(SOFTNESS[1]) * diagonal)
+    warp(gpu, photo, &controls, SOFTNESS * turn.max(LEAST_SOFTENED_TURN) * diagonal)
 }
 
 fn pins(ring: BoundingBox) -> impl Iterator<Item = Control> {

@@ -12,7 +12,7 @@
 // `code` has 5 bits each for the channel, and for x and y plus 16.
 fn feature(task: Task, at: vec2i, code: u32) -> i32 {
     let cell = cell_index(task, at + vec2i(vec2u(code >> 5u, code >> 10u) & vec2u(31u)) - 16);
-    return i32((cells[16 * cell + i32((code & 31u) >> 1u)] >> ((code & 1u) * 16u)) & 0xffffu);
+    return i32((cells[{{ CHANNELS // 2 }} * cell + i32((code & 31u) >> 1u)] >> ((code & 1u) * 16u)) & 0xffffu);
 }
 
 @compute @workgroup_size(LANES)
@@ -34,5 +34,5 @@ fn main(thread: Thread) {
 #endfor
         sum += unpack_floats(nodes[first + node]).y;
     }
-    maps[i32(thread.group.z) * task.sheet_cells + task.first_cell + job.thread] = sum / {{ TREES }}.0;
+    maps[i32(thread.group.z) * task.atlas_cells + task.first_cell + job.thread] = sum / {{ TREES }}.0;
 }

@@ -13,7 +13,7 @@ fn main(thread: Thread) {
     if at.y >= task.size.y {
         return;
     }
-    let map = i32(thread.group.z) * task.sheet_cells;
+    let map = i32(thread.group.z) * task.atlas_cells;
     var best = 0.0;
 #for y in [-1, 0, 1]
 #for x in [-1, 0, 1]

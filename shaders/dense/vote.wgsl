@@ -19,7 +19,7 @@ fn main(thread: Thread) {
     var sum = 0.0;
     for (var index = 0u; index < arrayLength(&voters); index++) {
         let voter = voters[index];
-        sum = sum * voter.carry + voter.weight * maps[voter.part * task.sheet_cells + cell_index(task, at + voter.offset)];
+        sum = sum * voter.carry + voter.weight * maps[voter.part * task.atlas_cells + cell_index(task, at + voter.offset)];
         // Votes are positive, so they are ordered as their bits are, and a view's last sum is its largest.
         best = max(best, (bitcast<u32>(sum) & ~255u) | voter.view);
     }

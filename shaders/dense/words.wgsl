@@ -16,7 +16,7 @@ fn main(thread: Thread) {
         return;
     }
 #for i in range(36)
-    let stored{{ i }} = cells[16 * cell_index(task, at + vec2i({{ i // 9 % 2 }}, {{ i // 18 }})) + {{ i % 9 }}];
+    let stored{{ i }} = cells[{{ CHANNELS // 2 }} * cell_index(task, at + vec2i({{ i // 9 % 2 }}, {{ i // 18 }})) + {{ i % 9 }}];
     let pair{{ i }} = vec2f(vec2i(vec2u(stored{{ i }} & 0xffffu, stored{{ i }} >> 16u))) / 65535.0;
 #endfor
     var best = -1e30;

@@ -1,7 +1,7 @@
 // Where spectra are. A pair holds one frequency of two channels, in 16-bit fixed point.
 
 const FREQUENCIES = 128u;
-const CHANNEL_PAIRS = 16u;
+const CHANNEL_PAIRS = {{ CHANNELS // 2 }}u;
 // Neighbouring threads multiply neighbouring frequencies where they share a transform, and else neighbouring tiles.
 const SIDE_BY_SIDE = {{ 1 if shared_units else 8 }}u;
 const PAIR_STRIDE = {{ "FREQUENCIES" if shared_units else "1u" }};

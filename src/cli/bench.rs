@@ -26,7 +26,7 @@ pub struct Arguments {
     /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several [default: the built-in models]
     #[arg(long = "model", short, value_name = "M")]
     models: Vec<PathBuf>,
-    /// Detect with the cascade
+    /// Search from coarse to fine, as `detect --fast` does
     #[arg(long)]
     fast: bool,
     /// Timed runs on each image

@@ -32,7 +32,7 @@ pub struct Arguments {
     /// Report scores above this [default: each model's own]
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     threshold: Option<f32>,
-    /// Prune windows with a cascade; it misses a few objects
+    /// Search from coarse to fine; it misses a few objects
     #[arg(long)]
     fast: bool,
     /// How to print the detections

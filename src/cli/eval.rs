@@ -9,7 +9,7 @@ use dpm3d::eval::{self, Evaluation};
 use dpm3d::{DetectOptions, Detection, Detector, Gpu, Model};
 
 use super::output::{self, Failure, Outcome};
-use super::{AdapterChoice, DATA_HELP, UniqueNames, check_pictures, image_paths, load_dataset, load_model};
+use super::{AdapterChoice, DATA_HELP, UniqueNames, check_pictures, image_paths, load_dataset, load_models};
 
 /// Score a model, or saved detections, against labels
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub struct Arguments {
     /// The split, where the data has splits; "all" takes every image
     #[arg(long, value_name = "NAME", default_value = "test")]
     split: String,
-    /// Detect with the cascade
+    /// Search from coarse to fine, as `detect --fast` does
     #[arg(long, conflicts_with = "results")]
     fast: bool,
     /// Write plots into this folder
@@ -101,7 +101,7 @@ fn read_saved(path: &Path, dataset: &Dataset) -> dpm3d::Result<Vec<Vec<Detection
 
 /// `class` picks among several models, and tells a single one what the data calls its objects.
 fn choose_models(names: &[PathBuf], class: Option<String>) -> Result<Vec<Model>, Failure> {
-    let mut models = names.iter().map(|name| load_model(name)).collect::<dpm3d::Result<Vec<_>>>()?;
+    let mut models = load_models(names)?;
     match (class, models.as_mut_slice()) {
         (Some(class), [only]) => only.class = class,
         (Some(class), _) => models.retain(|model| same_class(&model.class, &class)),

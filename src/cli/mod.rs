@@ -109,20 +109,23 @@ fn print_completions(shell: clap_complete::Shell) -> Outcome {
     Ok(std::io::stdout().write_all(&script)?)
 }
 
-/// A file, or else a built-in model of that name.
-fn load_model(name: &Path) -> dpm3d::Result<Model> {
-    match name.to_str().and_then(Model::built_in) {
-        Some(model) if !name.is_file() => Ok(model),
-        _ => Model::load(name),
-    }
+/// The built-in model of that name, unless there is such a file.
+fn built_in(name: &Path) -> Option<Model> {
+    Model::built_in(name.to_str().filter(|_| !name.is_file())?)
 }
 
-/// The named models, or all built-in ones.
+/// For commands that work on one class.
+fn load_model(name: &Path) -> dpm3d::Result<Model> {
+    built_in(name).map_or_else(|| Model::load(name), Ok)
+}
+
+/// Every class of the named models, or all built-in ones.
 fn load_models(names: &[PathBuf]) -> dpm3d::Result<Vec<Model>> {
     if names.is_empty() {
         return Ok(BUILT_IN_MODELS.into_iter().filter_map(Model::built_in).collect());
     }
-    names.iter().map(|name| load_model(name)).collect()
+    let load = |name: &PathBuf| built_in(name).map_or_else(|| Model::load_all(name), |model| Ok(vec![model]));
+    Ok(names.iter().map(load).collect::<dpm3d::Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 /// Loads labels, and tells what was left out of them.

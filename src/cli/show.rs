@@ -3,7 +3,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::{Outcome, check_pictures, load_model};
+use dpm3d::data::same_class;
+use dpm3d::model::{DenseModel, StarModel};
+
+use super::output::{Failure, Outcome};
+use super::{check_pictures, load_models};
 
 /// Describe a model, and draw its filters and deformation costs
 #[derive(clap::Args)]
@@ -11,6 +15,9 @@ use super::{Outcome, check_pictures, load_model};
 pub struct Arguments {
     /// A model file, a voc-release5 .mat file or a built-in name
     model: PathBuf,
+    /// Only this class, of a file with several
+    #[arg(long, value_name = "NAME")]
+    class: Option<String>,
     /// Write the picture to this file
     #[arg(short, long, value_name = "IMAGE")]
     output: Option<PathBuf>,
@@ -18,25 +25,37 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Outcome {
     check_pictures(&arguments.output, [&arguments.model])?;
-    let model = load_model(&arguments.model)?;
-    if let Some(path) = &arguments.output {
-        dpm3d::data::write_image(path, &dpm3d::draw::draw_model(&model)?)?;
+    let mut models = load_models(&[arguments.model])?;
+    models.retain(|model| arguments.class.as_ref().is_none_or(|class| same_class(&model.class, class)));
+    match (&models[..], &arguments.output) {
+        ([], _) => return Err(Failure::Usage("the model has no such class; without --class, all are listed".into())),
+        ([model], Some(path)) => dpm3d::data::write_image(path, &dpm3d::draw::draw_model(model)?)?,
+        (_, Some(_)) => {
+            return Err(Failure::Usage("the model has several classes; choose one to draw with --class".into()));
+        }
+        (_, None) => {}
     }
-    let mut out = std::io::stdout().lock();
-    writeln!(out, "class: {}\nthreshold: {:.2}", model.class, model.threshold)?;
-    if let Some(period) = model.azimuth_period {
-        writeln!(out, "azimuth period: {period}")?;
+    let out = &mut std::io::stdout().lock();
+    for (index, model) in models.iter().enumerate() {
+        let gap = if index > 0 { "\n" } else { "" };
+        writeln!(out, "{gap}class: {}\nthreshold: {:.2}", model.class, model.threshold)?;
+        if let Some(period) = model.symmetry.azimuth_period() {
+            writeln!(out, "azimuth period: {period}")?;
+        }
+        model.provenance.iter().try_for_each(|(key, value)| writeln!(out, "{key}: {value}"))?;
+        model.as_star().map_or(Ok(()), |star| print_components(out, star))?;
+        model.as_dense().map_or(Ok(()), |dense| print_key_views(out, dense))?;
     }
-    for (key, value) in &model.provenance {
-        writeln!(out, "{key}: {value}")?;
-    }
-    if let Some(dense) = &model.dense {
-        writeln!(out, "parts: {}\n\nkey view  azimuth  elevation", dense.parts())?;
-        let mut views = dense.key_views().iter().enumerate();
-        return Ok(views.try_for_each(|(index, [azimuth, elevation])| {
-            writeln!(out, "{index:>8}  {azimuth:>7.1}  {elevation:>9.1}")
-        })?);
-    }
+    Ok(())
+}
+
+fn print_key_views(out: &mut impl Write, model: &DenseModel) -> std::io::Result<()> {
+    writeln!(out, "parts: {}\n\nkey view  azimuth  elevation", model.parts())?;
+    let mut views = model.key_views().iter().enumerate();
+    views.try_for_each(|(index, view)| writeln!(out, "{index:>8}  {:>7.1}  {:>9.1}", view.azimuth, view.elevation))
+}
+
+fn print_components(out: &mut impl Write, model: &StarModel) -> std::io::Result<()> {
     writeln!(out, "\ncomponent  root cells  parts  azimuth  elevation  mirror of")?;
     let angle = |angle: Option<f32>| angle.map_or("-".into(), |angle| format!("{angle:.1}"));
     for (index, component) in model.components.iter().enumerate() {

@@ -5,21 +5,13 @@ use std::path::Path;
 
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgb, RgbImage, RgbaImage};
 
+use crate::pixels::{MAX_IMAGE_PIXELS, check_image_size};
 use crate::{Error, Result, files};
 
-/// The most pixels in an image.
-pub const MAX_IMAGE_PIXELS: u64 = 200_000_000;
-/// The most pixels on an image's side.
-pub const MAX_IMAGE_SIDE: u32 = 65_535;
 pub(super) const MAX_FILE_BYTES: u64 = 2 << 30;
 const JPEG_QUALITY: u8 = 92;
 /// The most that there can be: each block of 8x8 takes a bit or more.
 const JPEG_PIXELS_A_BYTE: u64 = 512;
-
-pub(crate) fn check_image_size(width: u32, height: u32) -> Result<()> {
-    Error::check_limit("pixels on an image's side", width.max(height).into(), MAX_IMAGE_SIDE.into())?;
-    Error::check_limit("pixels in an image", u64::from(width) * u64::from(height), MAX_IMAGE_PIXELS)
-}
 
 /// Reads an image by its content, turns it upright, and puts what is transparent on white.
 pub fn read_image(path: impl AsRef<Path>) -> Result<RgbImage> {

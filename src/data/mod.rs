@@ -1,29 +1,47 @@
 //! Images, videos, labelled data sets and meshes.
 
+#[cfg(feature = "datasets")]
 mod class_name;
+#[cfg(feature = "video")]
 mod clip;
+#[cfg(feature = "datasets")]
 mod dataset;
 mod image_file;
 mod image_list;
+#[cfg(feature = "datasets")]
 mod labels;
+#[cfg(feature = "mesh")]
 mod mesh;
+#[cfg(feature = "datasets")]
 mod pairs;
+#[cfg(feature = "datasets")]
 mod path_index;
-mod pixels;
+#[cfg(feature = "datasets")]
 mod repeats;
+#[cfg(feature = "video")]
 mod video;
 
+#[cfg(feature = "datasets")]
 pub use class_name::same_class;
+#[cfg(feature = "video")]
 pub use clip::{Clip, ClipFrame};
+#[cfg(feature = "datasets")]
 pub(crate) use dataset::Protocol;
+#[cfg(feature = "datasets")]
 pub use dataset::{Dataset, LabelledImage, Object, ViewRange};
-pub(crate) use image_file::check_image_size;
-pub use image_file::{MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE, image_size, read_image, write_image};
+pub use image_file::{image_size, read_image, write_image};
 pub use image_list::{images_in, read_images};
+#[cfg(feature = "datasets")]
 pub use labels::{CocoIds, spreadsheet_text};
+#[cfg(feature = "datasets")]
 pub(crate) use labels::{KITTI_GRADES, are_of_other_splits};
+#[cfg(feature = "mesh")]
 pub use mesh::{Axes, Axis, MAX_TRIANGLES, Mesh, Symmetry, meshes_in};
+#[cfg(feature = "datasets")]
 pub use pairs::{ImagePair, read_pairs};
+#[cfg(feature = "datasets")]
 pub(crate) use path_index::PathIndex;
-pub(crate) use pixels::{cut_out, resized};
+#[cfg(feature = "video")]
 pub use video::{Frame, VideoReader, VideoWriter, is_video};
+
+pub use crate::pixels::{MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE};

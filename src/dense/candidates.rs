@@ -7,17 +7,15 @@ use fastrand::Rng;
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::linkage;
 use super::walk::Walk;
-use crate::geometry::{degrees_between, view_direction};
+use super::{VISIBLE_DEGREES, linkage};
+use crate::geometry::degrees_between;
 use crate::model::DenseModel;
 use crate::model::dense::Point;
 
 /// Of the tracks in one cube of this side, in diagonals, that are seen from alike directions, the longest is kept.
 const VOXEL: f32 = 0.012;
 const MOST_POINTS: usize = 3000;
-/// A point counts as visible within this many degrees of where it was seen from.
-pub(crate) const VISIBLE_DEGREES: f32 = 30.0;
 /// How far a point may be from its plane's map, in diagonals.
 const TOLERANCE: f32 = 0.004;
 const MOST_LINKED: usize = 250;
@@ -61,7 +59,7 @@ fn split_shares(model: &DenseModel, points: &[Point], rng: &mut Rng) -> HashMap<
     let edges: Vec<([usize; 2], u64)> = model.mesh.edges().into_iter().map(|edge| (edge, rng.u64(..))).collect();
     let planes = edges.par_iter().map(|&(edge, seed)| {
         let (views, rng) = (edge.map(|view| model.mesh.views[view]), &mut Rng::with_seed(seed));
-        let middle = (view_direction(views[0]) + view_direction(views[1])).normalize_or_zero();
+        let middle = (views[0].direction() + views[1].direction()).normalize_or_zero();
         let visible =
             (0..points.len()).filter(|&index| degrees_between(points[index].seen_from, middle) < VISIBLE_DEGREES);
         let (indices, cameras) = (rng.choose_multiple(visible, MOST_LINKED), views.map(|view| model.camera(view)));

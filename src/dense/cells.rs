@@ -1,29 +1,12 @@
-//! One level's features on the host.
+//! Sampling a level's features and codewords.
 
 use glam::{IVec2, Vec2};
 
-use crate::features::{Cell, FEATURE_STEPS, Pyramid};
+use crate::features::{Cell, CellGrid, FEATURE_STEPS};
 use crate::geometry::{Area, BoundingBox};
 use crate::model::CHANNELS;
 
-#[derive(Clone)]
-pub(crate) struct CellGrid {
-    pub level: i32,
-    /// Pixels of the image on a cell's side.
-    pub cell_pixels: f32,
-    /// The cells that are stored. It is not empty.
-    pub area: Area,
-    pub cells: Vec<Cell>,
-    /// The codeword of the 2x2 cells that start at each one. It is empty without a codebook.
-    pub words: Vec<u8>,
-}
-
 impl CellGrid {
-    pub(super) fn new((level, interval): (i32, u32), area: Area, cells: Vec<Cell>, words: &[u32]) -> Self {
-        let words = words.iter().map(|&word| word as u8).collect();
-        Self { level, cell_pixels: Pyramid::cell_pixels(level, interval), area, cells, words }
-    }
-
     /// The edge repeats past the area.
     pub fn index(&self, at: IVec2) -> usize {
         self.area.index(at.clamp(self.area.min, self.area.max - 1))
@@ -52,11 +35,11 @@ impl CellGrid {
         (0..columns * rows).map(|index| self.sample(object.corner() + place(index) * step)).collect()
     }
 
-    /// The patches whose centres lie in a box: each one's place, from 0 to 1 across the box, and its word.
-    pub fn patches(&self, object: &BoundingBox) -> impl Iterator<Item = (Vec2, usize)> {
+    /// The descriptors whose centres lie in a box: each one's place, from 0 to 1 across the box, and its word.
+    pub fn descriptors(&self, object: &BoundingBox) -> impl Iterator<Item = (Vec2, usize)> {
         let (low, size) = (object.corner() / self.cell_pixels, object.size() / self.cell_pixels);
         let centres = Area::new(low.ceil().as_ivec2(), (low + size).ceil().as_ivec2());
-        let patch = move |at: IVec2| ((at.as_vec2() - low) / size, usize::from(self.words[self.index(at - 1)]));
-        centres.positions().map(patch)
+        let descriptor = move |at: IVec2| ((at.as_vec2() - low) / size, self.words[self.index(at - 1)] as usize);
+        centres.positions().map(descriptor)
     }
 }

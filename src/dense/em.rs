@@ -57,14 +57,14 @@ pub(crate) fn learn(prior: &Parts, constraints: &[Constraint], objects: &[Observ
         objectives
             .push(posteriors.iter().map(|p| p.bound).sum::<f64>() + priors.sum::<f64>() - violations.sum::<f64>());
 
-        let evidence = Evidence { objects, posteriors: &posteriors };
+        let expectations = Expectations { objects, posteriors: &posteriors };
         let updated = (0..=background).into_par_iter().map(|part| {
             let centres = if part == background {
                 vec![Vec2::ZERO; prior.0.len()]
             } else {
-                evidence.centres(&parts, prior, constraints, part)
+                expectations.centres(&parts, prior, constraints, part)
             };
-            evidence.refit(prior, part, &centres)
+            expectations.refit(prior, part, &centres)
         });
         for (part, views) in updated.collect::<Vec<_>>().into_iter().enumerate() {
             parts.0.iter_mut().zip(views).for_each(|(view, updated)| view[part] = updated);
@@ -77,7 +77,7 @@ pub(crate) fn learn(prior: &Parts, constraints: &[Constraint], objects: &[Observ
     (parts, objectives)
 }
 
-/// The log likelihood, under `part`, of the patches that `prior` stands for.
+/// The log likelihood, under `part`, of the descriptors that `prior` stands for.
 fn log_prior(part: &PartView, prior: &PartView) -> f64 {
     let (total, spread) = (part.words.iter().sum::<f32>(), part.covariance().inverse() * prior.covariance());
     let words = part.words.iter().zip(prior.words).map(|(now, before)| f64::from(before) * f64::from(now / total).ln());
@@ -85,18 +85,18 @@ fn log_prior(part: &PartView, prior: &PartView) -> f64 {
     words.sum::<f64>() + if prior.is_background() { 0.0 } else { f64::from(prior.count) * f64::from(place) }
 }
 
-struct Evidence<'a> {
+struct Expectations<'a> {
     objects: &'a [Observation],
     posteriors: &'a [Posterior],
 }
 
-impl Evidence<'_> {
-    /// The objects that show a part, each with its patches and their probabilities of being that part.
+impl Expectations<'_> {
+    /// The objects that show a part, each with its descriptors and their probabilities of being that part.
     fn sightings(&self, part: usize) -> impl Iterator<Item = (&Observation, impl Iterator<Item = (f32, Vec2, usize)>)> {
         self.objects.iter().zip(self.posteriors).filter_map(move |(object, posterior)| {
             let place = posterior.members.iter().position(|&member| member == part)?;
             let shares = posterior.assignments.iter().skip(place).step_by(posterior.members.len());
-            Some((object, shares.zip(&object.patches).map(|(&share, &(at, word))| (share, at, word))))
+            Some((object, shares.zip(&object.descriptors).map(|(&share, &(at, word))| (share, at, word))))
         })
     }
 
@@ -122,8 +122,8 @@ impl Evidence<'_> {
         {
             ask(&[(*to, Mat2::IDENTITY), (*from, -map.matrix2)], map.translation, Mat2::IDENTITY * CONSTRAINT_WEIGHT);
         }
-        for (Observation { viewpoint, .. }, patches) in self.sightings(part) {
-            let sum = patches.map(|(share, at, _)| at.extend(1.0) * share).sum::<glam::Vec3>();
+        for (Observation { viewpoint, .. }, descriptors) in self.sightings(part) {
+            let sum = descriptors.map(|(share, at, _)| at.extend(1.0) * share).sum::<glam::Vec3>();
             let terms: Vec<_> = viewpoint.corners.into_iter().zip(viewpoint.warps).collect();
             ask(&terms, sum.truncate() / sum.z.max(1e-20), precision(viewpoint.nearest()) * sum.z);
         }
@@ -142,9 +142,9 @@ impl Evidence<'_> {
             (view.covariance() + outer(view.centre - centre, view.centre - centre)) * view.count
         };
         let mut scatters: Vec<Mat2> = views.iter().zip(centres).map(scatter).collect();
-        for (object, patches) in self.sightings(part) {
+        for (object, descriptors) in self.sightings(part) {
             let (view, centre) = (object.viewpoint.nearest(), object.viewpoint.morph(|view| centres[view]));
-            for (share, at, word) in patches {
+            for (share, at, word) in descriptors {
                 views[view].count += share;
                 views[view].words[word] += share;
                 scatters[view] += outer(at - centre, at - centre) * share;

@@ -3,21 +3,20 @@
 use std::ops::Range;
 
 use glam::{IVec2, Vec2};
-use image::RgbImage;
 use rayon::prelude::*;
 
-use super::CellGrid;
 use super::generative::{Observation, Parts};
 use super::reader::Quantiser;
 use super::verifier::Verifier;
-use super::viewpoints::Matcher;
+use super::viewpoints::ViewpointRegression;
 use super::voting::{self, Voting};
-use crate::Result;
 use crate::engine::Engine;
-use crate::features::{CELL_BYTES, Cell, Input, Request, Sheet, SheetLayout};
-use crate::geometry::{Area, BoundingBox, Viewpoint};
+use crate::features::CellGrid;
+use crate::features::{Atlas, AtlasLayout, CELL_BYTES, Cell, Input, Request};
+use crate::geometry::{Area, BoundingBox, MorphedView};
 use crate::gpu::Recorder;
-use crate::model::{DenseModel, Shape};
+use crate::model::DenseModel;
+use crate::{ImageView, Result};
 
 /// A level proposes one peak for this many cells, and a few more.
 const CELLS_A_PEAK: usize = 150;
@@ -29,8 +28,8 @@ const STEPS: [f32; 4] = [1.0, 1.0, 1.0, 0.5];
 /// The least share of a box that lies in the image.
 const LEAST_VISIBLE: f32 = 0.8;
 
-/// One image's cells on one sheet, and their peaks.
-pub(crate) struct Evidence {
+/// One image's cells on one atlas, and their peaks.
+pub(crate) struct Proposals {
     pub grids: Vec<CellGrid>,
     pub peaks: Vec<Candidate>,
     pub frame: BoundingBox,
@@ -46,7 +45,7 @@ pub(crate) struct Candidate {
     pub view: usize,
 }
 
-impl Evidence {
+impl Proposals {
     /// The best peaks with their boxes fitted, best first.
     pub fn verify(&self, verifier: &Verifier) -> Vec<Candidate> {
         let views = || 0..verifier.blocks.len();
@@ -86,7 +85,7 @@ impl Evidence {
 /// A dense model, loaded.
 pub(crate) struct Finder {
     pub verifier: Verifier,
-    matcher: Matcher,
+    regression: ViewpointRegression,
     parts: Parts,
     voting: Voting,
     quantiser: Quantiser,
@@ -95,44 +94,44 @@ pub(crate) struct Finder {
 }
 
 impl Finder {
-    pub fn new(recorder: &mut Recorder, model: &DenseModel, shape: &Shape, interval: u32) -> Result<Self> {
+    pub fn new(recorder: &mut Recorder, model: &DenseModel) -> Result<Self> {
         let parts = Parts::of(model);
         Ok(Self {
             verifier: Verifier::of(model),
-            matcher: Matcher::new(model),
-            voting: Voting::new(recorder, model, shape, &parts)?,
+            regression: ViewpointRegression::new(model),
+            voting: Voting::new(recorder, model, &parts)?,
             quantiser: Quantiser::new(recorder, &model.tables.codebook)?,
             parts,
-            interval,
+            interval: model.interval,
         })
     }
 
-    /// For each image, what `judge` makes of its evidence on each of its sheets.
+    /// For each image, what `judge` makes of its proposals on each of its atlases.
     pub async fn search<T>(
         &self,
         engine: &Engine,
-        images: &[&RgbImage],
+        images: &[ImageView<'_>],
         levels: Range<i32>,
-        judge: impl Fn(Evidence) -> T,
+        judge: impl Fn(Proposals) -> T,
     ) -> Result<Vec<Vec<T>>> {
         let reach = self.voting.sizes.iter().fold(0.0, |most, size| size.max_element().max(most)) as i32 + 8;
         let cell_bytes = self.voting.cell_bytes().max(CELL_BYTES);
         let request =
             Request { reach: [IVec2::splat(reach); 2], cell_bytes, ..Request::features_only(self.interval, levels) };
-        let batch: Vec<Input> = images.iter().map(|image| Input::photo(image, &request)).collect();
-        let passes = |recorder: &mut Recorder, sheet: &Sheet| {
-            let (votes, words) = (self.voting.run(recorder, sheet)?, self.quantiser.run(recorder, sheet)?);
-            let download = recorder.download([(sheet.cells.into(), 0..sheet.bytes()), words, votes])?;
-            let (layout, judge) = (sheet.layout.clone(), &judge);
+        let batch: Vec<Input> = images.iter().map(|&image| Input::photo(image, &request)).collect();
+        let passes = |recorder: &mut Recorder, atlas: &Atlas| {
+            let (votes, words) = (self.voting.run(recorder, atlas)?, self.quantiser.run(recorder, atlas)?);
+            let download = recorder.download([(atlas.cells.into(), 0..atlas.bytes()), words, votes])?;
+            let (layout, judge) = (atlas.layout.clone(), &judge);
             Ok(download.read(move |[cells, words, votes]| {
                 let [words, votes] = [words, votes].map(bytemuck::pod_collect_to_vec);
-                let evidence = self.evidence(&layout, images, (&bytemuck::pod_collect_to_vec(cells), &words, &votes));
-                evidence.into_iter().map(|(image, evidence)| (image, judge(evidence))).collect::<Vec<_>>()
+                let proposals = self.proposals(&layout, images, (&bytemuck::pod_collect_to_vec(cells), &words, &votes));
+                proposals.into_iter().map(|(image, proposals)| (image, judge(proposals))).collect::<Vec<_>>()
             }))
         };
         let mut by_image: Vec<Vec<T>> = images.iter().map(|_| Vec::new()).collect();
         engine
-            .each_sheet(&batch, passes)
+            .each_atlas(&batch, passes)
             .await?
             .into_iter()
             .flatten()
@@ -140,37 +139,33 @@ impl Finder {
         Ok(by_image)
     }
 
-    /// For each image on a sheet, with its place in the batch.
-    fn evidence(
+    /// For each image on an atlas, with its place in the batch.
+    fn proposals(
         &self,
-        layout: &SheetLayout,
-        images: &[&RgbImage],
+        layout: &AtlasLayout,
+        images: &[ImageView],
         (cells, words, votes): (&[Cell], &[u32], &[u32]),
-    ) -> Vec<(usize, Evidence)> {
+    ) -> Vec<(usize, Proposals)> {
         let by_image =
             layout.scans.chunk_by(|a, b| layout.image_of(a.roots) == layout.image_of(b.roots)).map(|scans| {
                 let (image, mut scans) = (layout.image_of(scans[0].roots), scans.to_vec());
                 scans.sort_by_key(|scan| layout.regions[scan.roots].level.index);
-                let frame = BoundingBox::of_image(images[image].dimensions().into());
-                let mut evidence = Evidence { grids: Vec::new(), peaks: Vec::new(), frame };
+                let frame = BoundingBox::of_image(images[image].size());
+                let mut proposals = Proposals { grids: Vec::new(), peaks: Vec::new(), frame };
                 for (index, scan) in scans.iter().enumerate() {
                     let region = &layout.regions[scan.roots];
-                    let (level, own) = ((region.level.index, self.interval), region.cells());
-                    evidence.grids.push(CellGrid::new(
-                        level,
-                        region.area,
-                        cells[own.clone()].into(),
-                        &words[own.clone()],
-                    ));
-                    evidence.peaks.extend(self.peaks(&evidence, index, scan.positions, &votes[own]));
+                    let mut grid = CellGrid::new(region.level.index, self.interval, region.area);
+                    grid.paste(region, Area::EVERYWHERE, cells, words);
+                    proposals.grids.push(grid);
+                    proposals.peaks.extend(self.peaks(&proposals, index, scan.positions, &votes[region.cells()]));
                 }
-                (image, evidence)
+                (image, proposals)
             });
         by_image.collect()
     }
 
-    fn peaks(&self, evidence: &Evidence, index: usize, positions: Area, votes: &[u32]) -> Vec<Candidate> {
-        let grid = &evidence.grids[index];
+    fn peaks(&self, proposals: &Proposals, index: usize, positions: Area, votes: &[u32]) -> Vec<Candidate> {
+        let grid = &proposals.grids[index];
         let (area, vote) = (positions.intersection(grid.area), |at: IVec2| votes[grid.index(at)]);
         let is_peak =
             |at: &IVec2| [IVec2::X, IVec2::Y, -IVec2::X, -IVec2::Y].iter().all(|step| vote(at + step) <= vote(*at));
@@ -179,7 +174,7 @@ impl Finder {
             let cells = BoundingBox::around(centre, *self.voting.sizes.get(view)?);
             Some(Candidate { grid: index, bounding_box: cells.scaled([grid.cell_pixels; 2]), vote, score: 0.0, view })
         });
-        let mut peaks: Vec<Candidate> = candidates.filter(|peak| evidence.holds(&peak.bounding_box)).collect();
+        let mut peaks: Vec<Candidate> = candidates.filter(|peak| proposals.holds(&peak.bounding_box)).collect();
         peaks.sort_by(|a, b| b.vote.total_cmp(&a.vote));
         peaks.truncate(area.count() as usize / CELLS_A_PEAK + SPARE_PEAKS);
         peaks
@@ -189,13 +184,12 @@ impl Finder {
     pub fn describe(
         &self,
         model: &DenseModel,
-        shape: &Shape,
         grid: &CellGrid,
         object: &BoundingBox,
-    ) -> (Viewpoint, Vec<(usize, Vec2)>) {
+    ) -> (MorphedView, Vec<(usize, Vec2)>) {
         let viewpoint =
-            model.viewpoint(self.matcher.estimate(grid.resampled(object, model.grid).as_flattened()).direction);
-        let parts = self.parts.locate(&Observation::new(model, shape, viewpoint, grid, object)).into_iter();
+            model.viewpoint(self.regression.estimate(grid.resampled(object, model.grid).as_flattened()).direction);
+        let parts = self.parts.locate(&Observation::new(model, viewpoint, grid, object)).into_iter();
         (viewpoint, parts.map(|(part, place)| (part, object.corner() + place * object.size())).collect())
     }
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use glam::IVec2;
 
-use super::CellGrid;
+use crate::features::CellGrid;
 use crate::model::CHANNELS;
 use crate::model::dense::{DEPTH, LEAVES};
 

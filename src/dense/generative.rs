@@ -1,17 +1,17 @@
-//! Section 3.3: the generative model of an object's patches, and what it infers about one object.
+//! Section 3.3: the generative model of an object's descriptors, and what it infers about one object.
 
 use glam::{Mat2, Vec2};
 use special::Gamma;
 
-use super::CellGrid;
-use super::candidates::VISIBLE_DEGREES;
-use crate::geometry::{BoundingBox, Viewpoint, degrees_between, outer, view_direction};
+use super::VISIBLE_DEGREES;
+use crate::features::CellGrid;
+use crate::geometry::{BoundingBox, MorphedView, Viewpoint, degrees_between, outer};
 use crate::model::dense::{PART_FIELDS, WORDS};
-use crate::model::{DenseModel, Shape, Table};
+use crate::model::{DenseModel, Table};
 
 /// The sum of a key view's Dirichlet parameters. The higher, the less an object's proportions may differ.
 const CONCENTRATION: f32 = 60.0;
-/// A candidate part counts as this many patches.
+/// A candidate part counts as this many descriptors.
 const CANDIDATE_COUNT: f32 = 100.0;
 /// A key view has the parts of which it sees this share of the tracks, and always the few that it sees best.
 const LEAST_SEEN: f32 = 0.2;
@@ -25,9 +25,9 @@ const INFERENCE_STEPS: usize = 5;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 pub(crate) struct PartView {
-    /// Its expected share of the patches. It is 0 for a hidden part.
+    /// Its expected share of the descriptors. It is 0 for a hidden part.
     pub share: f32,
-    /// The patches that it has been learnt from.
+    /// The descriptors that it has been learnt from.
     pub count: f32,
     /// In the view plane.
     pub centre: Vec2,
@@ -58,18 +58,18 @@ pub(crate) struct Parts(pub Vec<Vec<PartView>>);
 
 /// One object, as the model sees it.
 pub(crate) struct Observation {
-    pub viewpoint: Viewpoint,
+    pub viewpoint: MorphedView,
     /// The object's box in the view plane. The paper's post-warp A takes it to its box in the image.
     pub bounds: BoundingBox,
-    /// Each patch's place in the view plane, and its word.
-    pub patches: Vec<(Vec2, usize)>,
+    /// Each descriptor's place in the view plane, and its word.
+    pub descriptors: Vec<(Vec2, usize)>,
 }
 
 impl Observation {
-    pub fn new(model: &DenseModel, shape: &Shape, viewpoint: Viewpoint, grid: &CellGrid, object: &BoundingBox) -> Self {
-        let bounds = model.bounds(shape, viewpoint.angles);
-        let patches = grid.patches(object).map(|(place, word)| (bounds.corner() + place * bounds.size(), word));
-        Self { viewpoint, bounds, patches: patches.collect() }
+    pub fn new(model: &DenseModel, viewpoint: MorphedView, grid: &CellGrid, object: &BoundingBox) -> Self {
+        let bounds = model.bounds(viewpoint.angles);
+        let descriptors = grid.descriptors(object).map(|(place, word)| (bounds.corner() + place * bounds.size(), word));
+        Self { viewpoint, bounds, descriptors: descriptors.collect() }
     }
 }
 
@@ -80,9 +80,9 @@ pub(crate) struct Posterior {
     pub members: Vec<usize>,
     /// The Dirichlet parameters of their proportions.
     pub proportions: Vec<f64>,
-    /// For each patch, each member's probability.
+    /// For each descriptor, each member's probability.
     pub assignments: Vec<f32>,
-    /// The lower bound on the patches' log likelihood.
+    /// The lower bound on the descriptors' log likelihood.
     pub bound: f64,
 }
 
@@ -106,8 +106,8 @@ impl Parts {
             spread: [0.0; 4],
             words: [CANDIDATE_COUNT / WORDS as f32; WORDS],
         };
-        let in_view = |&angles: &[f32; 2]| {
-            let (camera, direction) = (model.camera(angles), view_direction(angles));
+        let in_view = |&angles: &Viewpoint| {
+            let (camera, direction) = (model.camera(angles), angles.direction());
             let part = |part: usize| {
                 let points = || model.points_of(part);
                 let count = points().count().max(1) as f32;
@@ -136,7 +136,7 @@ impl Parts {
     }
 
     /// The paper's equation 1.
-    pub fn centre(&self, viewpoint: &Viewpoint, part: usize) -> Vec2 {
+    pub fn centre(&self, viewpoint: &MorphedView, part: usize) -> Vec2 {
         viewpoint.morph(|view| self.0[view][part].centre)
     }
 
@@ -145,11 +145,11 @@ impl Parts {
         let view = &self.0[observation.viewpoint.nearest()];
         let members: Vec<usize> =
             (0..view.len()).filter(|&part| view[part].share > 0.0 || part + 1 == view.len()).collect();
-        let mut likelihoods = vec![0.0; observation.patches.len() * members.len()];
+        let mut likelihoods = vec![0.0; observation.descriptors.len() * members.len()];
         for (place, &member) in members.iter().enumerate() {
             let (part, centre) = (&view[member], self.centre(&observation.viewpoint, member));
             let total: f32 = part.words.iter().sum();
-            for (row, &(at, word)) in likelihoods.chunks_mut(members.len()).zip(&observation.patches) {
+            for (row, &(at, word)) in likelihoods.chunks_mut(members.len()).zip(&observation.descriptors) {
                 let density = if part.is_background() {
                     1.0 / observation.bounds.area()
                 } else {
@@ -186,12 +186,12 @@ impl Parts {
         Posterior { bound: bound + log_beta(&proportions) - log_beta(&prior), members, proportions, assignments }
     }
 
-    /// Each visible part with its centre in the object's box, from 0 to 1: between its place and its patches.
+    /// Each visible part with its centre in the object's box, from 0 to 1: between its place and its descriptors.
     pub fn locate(&self, observation: &Observation) -> Vec<(usize, Vec2)> {
         let posterior = self.infer(observation, &Posterior::default());
         let count = posterior.members.len();
         let locate = |(place, &part): (usize, &usize)| {
-            let shares = posterior.assignments.iter().skip(place).step_by(count).zip(&observation.patches);
+            let shares = posterior.assignments.iter().skip(place).step_by(count).zip(&observation.descriptors);
             let start = self.centre(&observation.viewpoint, part).extend(1.0) * 4.0;
             let sum = shares.fold(start, |sum, (share, (at, _))| sum + at.extend(1.0) * share);
             (part, (sum.truncate() / sum.z - observation.bounds.corner()) / observation.bounds.size())

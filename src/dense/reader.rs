@@ -3,36 +3,35 @@
 use std::ops::Range;
 
 use glam::IVec2;
-use image::RgbImage;
 
-use super::CellGrid;
-use crate::engine::{Engine, Grid};
-use crate::features::{CELL_BYTES, Sheet, SheetLayout};
+use crate::engine::Engine;
+use crate::features::CellGrid;
+use crate::features::{Atlas, AtlasLayout, CELL_BYTES};
 use crate::gpu::{Binding, Cost, Gpu, Kernel, Memory, Recorder, Scratch, TaskList, shader_struct};
-use crate::model::Table;
 use crate::model::dense::WORDS;
-use crate::{Error, Result};
+use crate::model::{CHANNELS, Table};
+use crate::{AsImageView, Result};
 
 shader_struct! {
     struct CellTask {
         size: IVec2,
         first_cell: i32,
-        sheet_cells: i32,
+        atlas_cells: i32,
     }
 }
 
 pub(super) const WORDS_KERNEL: Kernel =
     Kernel::new("words", include_str!("../../shaders/dense/words.wgsl"), &[CellTask::LAYOUT])
-        .with_constants(&[("WORDS", WORDS as u32)]);
+        .with_constants(&[("WORDS", WORDS as u32), ("CHANNELS", CHANNELS as u32)]);
 
-/// A thread for each cell of a sheet.
-pub(super) fn cell_tasks(gpu: &Gpu, layout: &SheetLayout, cell_cost: Cost) -> TaskList<CellTask> {
+/// A thread for each cell of an atlas.
+pub(super) fn cell_tasks(gpu: &Gpu, layout: &AtlasLayout, cell_cost: Cost) -> TaskList<CellTask> {
     let mut list = TaskList::new(gpu);
     for region in &layout.regions {
         let task = CellTask {
             size: region.area.size(),
             first_cell: region.first_cell as i32,
-            sheet_cells: layout.cells as i32,
+            atlas_cells: layout.cells as i32,
         };
         list.push(task, region.area.count() as u32, cell_cost * region.area.count());
     }
@@ -40,7 +39,7 @@ pub(super) fn cell_tasks(gpu: &Gpu, layout: &SheetLayout, cell_cost: Cost) -> Ta
 }
 
 /// A codebook on the GPU.
-pub(super) struct Quantiser {
+pub(crate) struct Quantiser {
     codebook: wgpu::Buffer,
 }
 
@@ -51,30 +50,24 @@ impl Quantiser {
     }
 
     /// Records the pass, and tells where it leaves a word for each cell.
-    pub fn run(&self, recorder: &mut Recorder, sheet: &Sheet) -> Result<(Memory, Range<u64>)> {
-        let bytes = 4 * u64::from(sheet.layout.cells);
+    pub fn run(&self, recorder: &mut Recorder, atlas: &Atlas) -> Result<(Memory, Range<u64>)> {
+        let bytes = 4 * u64::from(atlas.layout.cells);
         let words = recorder.reserve(Scratch::HistogramsOrResponses, bytes)?;
-        let tasks = cell_tasks(&recorder.gpu, &sheet.layout, Cost::new(2 * 72 * WORDS as u64, CELL_BYTES + 4));
-        let bindings = [Binding::whole(sheet.cells), Binding::whole(&self.codebook), Binding::whole(words)];
+        let tasks = cell_tasks(&recorder.gpu, &atlas.layout, Cost::new(2 * 72 * WORDS as u64, CELL_BYTES + 4));
+        let bindings = [Binding::whole(atlas.cells), Binding::whole(&self.codebook), Binding::whole(words)];
         recorder.dispatch_tasks(&WORDS_KERNEL, &tasks, 1, &bindings)?;
         Ok((words.into(), 0..bytes))
     }
 }
 
-/// One level of each image, with the words of `codebook`. Level 0 has cells of 8 pixels, and level -1 of 4.
+/// One level of each image, with the quantiser's words. Level 0 has cells of 8 pixels, and level -1 of 4.
 pub(crate) fn read_level(
-    engine: &mut Engine,
-    images: &[&RgbImage],
+    engine: &Engine,
+    images: &[impl AsImageView],
     level: i32,
-    codebook: Option<&Table>,
+    quantiser: Option<&Quantiser>,
 ) -> Result<Vec<CellGrid>> {
-    let quantiser = codebook.map(|codebook| Quantiser::new(engine.recorder(), codebook)).transpose()?;
-    let passes = |recorder: &mut Recorder, sheet: &Sheet| {
-        quantiser.as_ref().map(|quantiser| quantiser.run(recorder, sheet)).transpose()
-    };
-    let grid = |Grid { area, cells, words }: Grid| match area.is_empty() {
-        true => Err(Error::UnusableData("an image is too small to have features".into())),
-        false => Ok(CellGrid::new((level, 1), area, cells, &words)),
-    };
-    pollster::block_on(engine.read_level(images, level, passes))?.into_iter().map(grid).collect()
+    let pass =
+        |recorder: &mut Recorder, atlas: &Atlas| quantiser.map(|quantiser| quantiser.run(recorder, atlas)).transpose();
+    pollster::block_on(engine.read_level(images, level, pass))
 }

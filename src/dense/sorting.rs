@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use glam::Vec3;
 
-use super::viewpoints::{Estimate, Matcher, solver};
-use crate::geometry::{azimuth_bin, quantile, view_angles};
+use super::viewpoints::{Estimate, ViewpointRegression, solver};
+use crate::geometry::{Viewpoint, azimuth_bin, quantile};
 use crate::model::{DenseModel, Table};
 use crate::solver::principal_axes;
 
@@ -12,9 +12,10 @@ const AXES: usize = 256;
 /// Rounds of sorting, and those after which every photo takes part.
 const ROUNDS: usize = 20;
 const ADMISSION_ROUNDS: f32 = 14.0;
-/// A viewpoint is clear if its key view leads by the first number, once all views are equally strong. Unless the
-/// photos can vouch for each other, it must also lead by the second in the raw responses of the earlier exemplars alone.
-const CLEAR_LEADS: [f32; 2] = [0.7, 0.06];
+/// A viewpoint is clear if its key view leads by this, once all views are equally strong.
+const CLEAR_LEAD: f32 = 0.7;
+/// Unless the photos can vouch for each other, it must also lead by this in the responses of the earlier exemplars alone.
+const CLEAR_RAW_LEAD: f32 = 0.06;
 /// They can if there are so many, with this share in each quarter of a half turn. Front and rear are taken together,
 /// since the clip alone confuses them.
 const FEWEST_TO_VOUCH: usize = 100;
@@ -40,12 +41,12 @@ pub(crate) fn sort(model: &mut DenseModel, features: &Table, known: &[Option<Vec
     let fixed: Vec<Option<Vec3>> =
         old.column_iter().map(|c| Some(Vec3::from_slice(c.as_slice()))).chain(known.iter().copied()).collect();
     let (axes, places) = principal_axes(all, AXES, rng);
-    let matcher = Matcher::untrained(model, &axes, &places);
-    let inputs = matcher.whitened(places.clone());
-    let solver = solver(&inputs);
+    let regression = ViewpointRegression::untrained(model, &axes, &places);
+    let inputs = regression.whitened(places.clone());
+    let solver = solver(&inputs, model.settings.ridge);
     let leverages: Vec<f32> =
         (0..fixed.len()).map(|object| solver.row(object).tr_dot(&inputs.column(object))).collect();
-    let mirrors: Vec<_> = matcher.directions.iter().map(|to| model.mesh.locate(to.with_x(-to.x))).collect();
+    let mirrors: Vec<_> = regression.directions.iter().map(|to| model.mesh.locate(to.with_x(-to.x))).collect();
     let open: Vec<usize> = (0..fixed.len()).filter(|&object| fixed[object].is_none()).collect();
 
     let twin_of = |object: usize| (object ^ 1).min(fixed.len() - 1);
@@ -54,7 +55,7 @@ pub(crate) fn sort(model: &mut DenseModel, features: &Table, known: &[Option<Vec
 
     let (mut directions, mut estimates, mut unaided) = (fixed.clone(), Vec::<Estimate>::new(), None);
     for round in 1..=ROUNDS {
-        let targets = matcher.targets(&directions);
+        let targets = regression.targets(&directions);
         let fitted = &targets * &solver * &inputs;
         let left_out = |view: usize, object: usize| {
             (fitted[(view, object)] - leverages[object] * targets[(view, object)]) / (1.0 - leverages[object])
@@ -75,7 +76,7 @@ pub(crate) fn sort(model: &mut DenseModel, features: &Table, known: &[Option<Vec
             row /= strength + 1e-3;
         }
         estimates =
-            responses.as_slice().chunks(mirrors.len()).take(open.len()).map(|column| matcher.peak(column)).collect();
+            responses.as_slice().chunks(mirrors.len()).take(open.len()).map(|column| regression.peak(column)).collect();
         let least_lead = |view: usize| {
             let leads = estimates.iter().filter(|other| other.view == view).map(|other| other.lead);
             quantile(leads, (1.0 - round as f32 / ADMISSION_ROUNDS).max(0.0))
@@ -95,10 +96,10 @@ pub(crate) fn sort(model: &mut DenseModel, features: &Table, known: &[Option<Vec
     let unaided = unaided.as_slice().chunks(mirrors.len());
     let can_vouch = first == 0
         && open.len() >> usize::from(model.mirror) >= FEWEST_TO_VOUCH
-        && are_spread(unaided.clone().map(|column| matcher.peak(column).direction));
+        && are_spread(unaided.clone().map(|column| regression.peak(column).direction));
     let mut sorted = estimates.iter().zip(unaided).map(|(&Estimate { direction, lead, view }, unaided)| Sorted {
         direction,
-        is_clear: lead >= CLEAR_LEADS[0] && (can_vouch || matcher.lead(unaided, view) >= CLEAR_LEADS[1]),
+        is_clear: lead >= CLEAR_LEAD && (can_vouch || regression.lead(unaided, view) >= CLEAR_RAW_LEAD),
     });
     let given = |direction: Vec3| Sorted { direction, is_clear: true };
     known.iter().filter_map(|direction| direction.map(given).or_else(|| sorted.next())).collect()
@@ -107,6 +108,6 @@ pub(crate) fn sort(model: &mut DenseModel, features: &Table, known: &[Option<Vec
 /// Sorting makes all views equally strong, which scatters photos that are all from one side.
 fn are_spread(directions: impl ExactSizeIterator<Item = Vec3>) -> bool {
     let (mut counts, least) = ([0; 4], LEAST_SHARE * directions.len() as f32);
-    directions.for_each(|direction| counts[azimuth_bin(2.0 * view_angles(direction)[0], counts.len())] += 1);
+    directions.for_each(|direction| counts[azimuth_bin(2.0 * Viewpoint::of(direction).azimuth, counts.len())] += 1);
     counts.iter().all(|&count| count as f32 >= least)
 }

@@ -1,6 +1,6 @@
 //! Section 4: a linear SVM for each key view, on a spatial pyramid of codewords over the box's own cells.
 
-use super::CellGrid;
+use crate::features::CellGrid;
 use crate::geometry::BoundingBox;
 use crate::model::dense::{PYRAMID_BINS, VERIFIER_EXTRAS, WORDS};
 use crate::model::{CHANNELS, DenseModel, Table};
@@ -51,7 +51,7 @@ impl Verifier {
         let mut dense: Vec<_> = cells.resampled(object, self.grid).into_iter().map(quantiser(1.0)).collect();
 
         let (mut counts, mut totals) = ([[0u16; WORDS]; PYRAMID_BINS], [0u16; PYRAMID_BINS]);
-        for (place, word) in cells.patches(object) {
+        for (place, word) in cells.descriptors(object) {
             for (first, side) in [(0, 1), (1, 2), (5, 4)] {
                 let [x, y] = (place * side as f32).to_array().map(|at| (at as usize).min(side - 1));
                 counts[first + y * side + x][word] += 1;

@@ -3,16 +3,12 @@
 
 use glam::Vec3;
 
-use crate::geometry::{degrees_between, quantile, view_direction};
+use crate::geometry::{Viewpoint, degrees_between, quantile};
+use crate::model::dense::DenseSettings;
 use crate::model::{DenseModel, Table};
 
-/// Axes are whitened down to the variance at this share of their number; weaker ones fade.
-const WHITENED_SHARE: f32 = 0.4;
-const RIDGE: f32 = 1.5;
-/// In degrees: the Parzen window's deviation, the key views that refine the best one, and those that rival it.
-const WINDOW: f32 = 12.0;
-const NEIGHBOURS: f32 = 31.0;
-const RIVALS: f32 = 50.0;
+/// Key views more than this many degrees from the best one compete with it.
+const COMPETING_DEGREES: f32 = 50.0;
 
 /// A direction, and how far its key view leads the best one elsewhere.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +18,8 @@ pub(crate) struct Estimate {
     pub view: usize,
 }
 
-pub(crate) struct Matcher {
+pub(crate) struct ViewpointRegression {
+    settings: DenseSettings,
     pub(super) directions: Vec<Vec3>,
     /// A row for each axis.
     axes: Table,
@@ -33,22 +30,23 @@ pub(crate) struct Matcher {
     weights: Table,
 }
 
-impl Matcher {
+impl ViewpointRegression {
     pub fn new(model: &DenseModel) -> Self {
         let (axes, exemplars) = (&model.tables.axes, &model.tables.exemplars);
         let places = exemplars.rows(3, exemplars.nrows() - 3).into_owned();
-        let mut matcher = Self::untrained(model, axes, &places);
+        let mut regression = Self::untrained(model, axes, &places);
         let known: Vec<Option<Vec3>> =
             exemplars.column_iter().map(|column| Some(Vec3::from_slice(column.as_slice()))).collect();
-        matcher.weights = matcher.targets(&known) * solver(&matcher.whitened(places));
-        matcher
+        regression.weights = regression.targets(&known) * solver(&regression.whitened(places), model.settings.ridge);
+        regression
     }
 
     pub(super) fn untrained(model: &DenseModel, axes: &Table, places: &Table) -> Self {
         let variances = places.component_mul(places).column_mean();
-        let floor = quantile(variances.iter().copied(), 1.0 - WHITENED_SHARE).max(1e-9);
+        let floor = quantile(variances.iter().copied(), 1.0 - model.settings.whitened_share).max(1e-9);
         Self {
-            directions: model.mesh.views.iter().copied().map(view_direction).collect(),
+            settings: model.settings,
+            directions: model.mesh.views.iter().copied().map(Viewpoint::direction).collect(),
             axes: axes.columns(1, axes.ncols() - 1).transpose(),
             mean: axes.columns(0, 1).into_owned(),
             scales: variances.iter().map(|variance| (variance + floor).sqrt().recip()).collect(),
@@ -66,7 +64,7 @@ impl Matcher {
     }
 
     pub(super) fn targets(&self, directions: &[Option<Vec3>]) -> Table {
-        let window = |a: Vec3, b: Vec3| (-0.5 * (degrees_between(a, b) / WINDOW).powi(2)).exp();
+        let window = |a: Vec3, b: Vec3| (-0.5 * (degrees_between(a, b) / self.settings.window_degrees).powi(2)).exp();
         let target =
             |view: usize, object: usize| directions[object].map_or(0.0, |own| window(own, self.directions[view]));
         Table::from_fn(self.directions.len(), directions.len(), target)
@@ -80,7 +78,8 @@ impl Matcher {
                 .zip(responses)
                 .map(|(&to, &value)| (degrees_between(to, self.directions[view]), to, value))
         };
-        let mean: Vec3 = all().filter(|near| near.0 < NEIGHBOURS).map(|(_, to, value)| to * value.max(0.0)).sum();
+        let mean: Vec3 =
+            all().filter(|near| near.0 < self.settings.peak_degrees).map(|(_, to, value)| to * value.max(0.0)).sum();
         Estimate { direction: mean.normalize_or(self.directions[view]), lead: self.lead(responses, view), view }
     }
 
@@ -90,7 +89,7 @@ impl Matcher {
             .directions
             .iter()
             .zip(responses)
-            .filter(|(to, _)| degrees_between(**to, self.directions[view]) > RIVALS);
+            .filter(|(to, _)| degrees_between(**to, self.directions[view]) > COMPETING_DEGREES);
         responses[view] - far.fold(0.0f32, |best, (_, &value)| best.max(value))
     }
 
@@ -102,8 +101,8 @@ impl Matcher {
 }
 
 /// The matrix that takes targets, a column for each object, to the regression's weights.
-pub(super) fn solver(inputs: &Table) -> Table {
-    let normal = inputs * inputs.transpose() + Table::identity(inputs.nrows(), inputs.nrows()) * RIDGE;
+pub(super) fn solver(inputs: &Table, ridge: f32) -> Table {
+    let normal = inputs * inputs.transpose() + Table::identity(inputs.nrows(), inputs.nrows()) * ridge;
     let inverse =
         normal.cholesky().map_or_else(|| Table::zeros(inputs.nrows(), inputs.nrows()), |normal| normal.inverse());
     inputs.transpose() * inverse

@@ -9,10 +9,10 @@ use super::forest::{feature_place, probabilities};
 use super::generative::Parts;
 use super::reader::{CellTask, cell_tasks};
 use crate::Result;
-use crate::features::{CELL_BYTES, Sheet};
+use crate::features::{Atlas, CELL_BYTES};
 use crate::gpu::{Binding, Cost, Kernel, Memory, Recorder, Scratch, shader_struct};
 use crate::model::dense::{DEPTH, LEAVES, TREES};
-use crate::model::{DenseModel, Shape};
+use crate::model::{CHANNELS, DenseModel};
 
 shader_struct! {
     /// One part in one key view.
@@ -28,7 +28,8 @@ shader_struct! {
 }
 
 const fn kernel(name: &'static str, source: &'static str) -> Kernel {
-    const CONSTANTS: &[(&str, u32)] = &[("TREES", TREES as u32), ("DEPTH", DEPTH as u32)];
+    const CONSTANTS: &[(&str, u32)] =
+        &[("TREES", TREES as u32), ("DEPTH", DEPTH as u32), ("CHANNELS", CHANNELS as u32)];
     Kernel::new(name, source, &[CellTask::LAYOUT, Voter::LAYOUT]).with_constants(CONSTANTS)
 }
 
@@ -45,10 +46,10 @@ pub(crate) struct Voting {
 }
 
 impl Voting {
-    pub fn new(recorder: &mut Recorder, model: &DenseModel, shape: &Shape, parts: &Parts) -> Result<Self> {
+    pub fn new(recorder: &mut Recorder, model: &DenseModel, parts: &Parts) -> Result<Self> {
         let (mut sizes, mut voters) = (Vec::new(), Vec::new());
         for ((&angles, parts), view) in model.mesh.views.iter().zip(&parts.0).zip(0..) {
-            let bounds = model.bounds(shape, angles);
+            let bounds = model.bounds(angles);
             // The bounds hold for an outline that is a line, too.
             let size =
                 (bounds.size() * (OBJECT_CELLS / bounds.area()).sqrt()).clamp(Vec2::splat(3.0), Vec2::splat(54.0));
@@ -82,14 +83,14 @@ impl Voting {
         4 * u64::from(self.forests)
     }
 
-    /// Records the passes, and tells where they leave a word for each cell of the sheet, which `decode` reads.
-    pub fn run(&self, recorder: &mut Recorder, sheet: &Sheet) -> Result<(Memory, Range<u64>)> {
-        let (gpu, cells, [nodes, voters]) = (recorder.gpu.clone(), u64::from(sheet.layout.cells), &self.buffers);
+    /// Records the passes, and tells where they leave a word for each cell of the atlas, which `decode` reads.
+    pub fn run(&self, recorder: &mut Recorder, atlas: &Atlas) -> Result<(Memory, Range<u64>)> {
+        let (gpu, cells, [nodes, voters]) = (recorder.gpu.clone(), u64::from(atlas.layout.cells), &self.buffers);
         let maps = recorder.reserve(Scratch::GradientsOrSpectra, cells * self.cell_bytes())?;
         let spread = recorder.reserve(Scratch::HistogramsOrResponses, cells * self.cell_bytes())?;
         let tasks =
-            |operations: usize, bytes: u64| cell_tasks(&gpu, &sheet.layout, Cost::new(operations as u64, bytes));
-        let bindings = [Binding::whole(sheet.cells), Binding::whole(nodes), Binding::whole(maps)];
+            |operations: usize, bytes: u64| cell_tasks(&gpu, &atlas.layout, Cost::new(operations as u64, bytes));
+        let bindings = [Binding::whole(atlas.cells), Binding::whole(nodes), Binding::whole(maps)];
         let forest = tasks(30 * TREES * DEPTH, 4 + CELL_BYTES / u64::from(self.forests.max(1)));
         recorder.dispatch_tasks(&FOREST, &forest, self.forests, &bindings)?;
         recorder.dispatch_tasks(&SPREAD, &tasks(18, 8), self.forests, &[maps, spread].map(Binding::whole))?;

@@ -4,11 +4,11 @@ use glam::Vec2;
 
 use crate::dpm::Hit;
 use crate::geometry::BoundingBox;
-use crate::model::Model;
+use crate::model::StarModel;
 
 /// The unit of the regression's inputs and outputs: the distance between the window's outermost pixel centres.
 /// Then the inputs: the root's and each part's centre relative to the clipped `window`, and 1.
-pub(crate) fn regression_inputs(model: &Model, hit: &Hit, window: &BoundingBox) -> (Vec2, Vec<f32>) {
+pub(crate) fn regression_inputs(model: &StarModel, hit: &Hit, window: &BoundingBox) -> (Vec2, Vec<f32>) {
     let unit = (Vec2::new(window.width(), window.height()) - 1.0).max(Vec2::ONE);
     let boxes = [hit.window(model)].into_iter().chain(hit.part_boxes(model));
     let offsets = boxes.flat_map(|b| ((Vec2::from(b.centre()) - Vec2::from(window.centre())) / unit).to_array());
@@ -16,7 +16,7 @@ pub(crate) fn regression_inputs(model: &Model, hit: &Hit, window: &BoundingBox) 
 }
 
 /// Clipped to the image's `frame`.
-pub(super) fn predict(model: &Model, hit: &Hit, frame: &BoundingBox) -> BoundingBox {
+pub(super) fn predict(model: &StarModel, hit: &Hit, frame: &BoundingBox) -> BoundingBox {
     let window = hit.window(model).intersection(frame);
     let Some(regression) = &model.components[hit.component].box_regression else { return window };
     let (unit, inputs) = regression_inputs(model, hit, &window);

@@ -1,23 +1,47 @@
 //! What a detection says beyond its box: its viewpoint, its parts and its 3D box.
 
-use super::second_look::{Subject, Verdict};
-use super::suppression::Found;
-use super::{Detection, parts, pose, viewpoint};
-use crate::model::Model;
+use super::nms::Found;
+use super::view_choice::{Located, ViewChoice};
+use super::{Detection, camera_fit, parts, viewpoint};
+use crate::dpm::Hit;
+use crate::model::{Component, StarModel};
 
-pub(super) fn describe(model: &Model, subject: &Subject, second_look: Option<&Verdict>) -> Detection {
-    let &Subject { image, hits, found: Found { hit, score, bounding_box } } = subject;
-    let hit = second_look.map_or(hit, |verdict| verdict.hit);
+pub(super) fn describe(model: &StarModel, object: &Located, choice: Option<&ViewChoice>) -> Detection {
+    let &Located { image, hits, found: Found { hit, score, bounding_box } } = object;
+    let hit = choice.map_or(hit, |choice| choice.hit);
     let support = viewpoint::support(model, hit, hits);
     let (azimuth, elevation) = viewpoint::estimate(model, hit, &support);
-    let azimuth = azimuth.map(|azimuth| second_look.map_or(azimuth, |verdict| verdict.refine(azimuth)));
+    let azimuth = azimuth.map(|azimuth| choice.map_or(azimuth, |choice| choice.refine(azimuth)));
     let (class, component, parts) = (model.class.clone(), hit.component, parts::locate(model, hit, &support));
-    let azimuth_period = model.azimuth_period.filter(|_| azimuth.is_some());
-    let mut detection =
-        Detection { class, score, bounding_box, component, azimuth, azimuth_period, elevation, parts, box3d: None };
-    pose::refine(&mut detection, model, image.dimensions().into());
+    let azimuth_period = model.symmetry.azimuth_period().filter(|_| azimuth.is_some());
+    let mut detection = Detection {
+        class,
+        score,
+        bounding_box,
+        component,
+        azimuth,
+        azimuth_period,
+        elevation,
+        parts,
+        box3d: None,
+        camera: None,
+    };
+    model.shape.iter().for_each(|shape| camera_fit::refine(&mut detection, shape, image.size()));
     if azimuth_period == Some(0.0) {
         detection.azimuth = Some(0.0);
     }
     detection
+}
+
+/// A window as the search found it.
+pub(super) fn raw(model: &StarModel, hit: &Hit) -> Detection {
+    let Component { azimuth, elevation, .. } = model.components[hit.component];
+    Detection {
+        component: hit.component,
+        azimuth,
+        azimuth_period: azimuth.and(model.symmetry.azimuth_period()),
+        elevation,
+        parts: parts::locate(model, hit, &[]),
+        ..Detection::new(&model.class, hit.score, hit.window(model))
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::{BoundingBox, Period};
+use crate::geometry::{BoundingBox, Camera, Period};
 
 /// One object.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,30 @@ pub struct Detection {
     /// The projected corners of the object's 3D box, where the model has 3D parts. Bits 0, 1 and 2 of the index are
     /// set on the side of positive X, Y and Z, so corners 0, 1, 4 and 5 are the front.
     pub box3d: Option<[[f32; 2]; 8]>,
+    /// The camera that was fitted to a star model's 3D parts. Its pose counts in object diagonals, and its focal length
+    /// is a guess. It is not serialised.
+    #[serde(skip)]
+    pub camera: Option<Camera>,
+}
+
+/// One component's score at each position on one pyramid level: its bias, its root, and its parts at their best places.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ScoreMap {
+    /// The model's class.
+    pub class: String,
+    /// The index among the model's components.
+    pub component: usize,
+    /// As `hog::Level::index`.
+    pub level: i32,
+    /// The window at position `[x, y]` has its top left corner at pixel `[x, y] * cell_pixels`.
+    pub cell_pixels: f32,
+    /// The first position. Windows may reach past the image.
+    pub origin: [i32; 2],
+    /// Columns and rows.
+    pub size: [u32; 2],
+    /// Row by row. It is minus infinity where the window would reach past the model's padding.
+    pub scores: Vec<f32>,
 }
 
 /// One part of a detection.

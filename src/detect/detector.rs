@@ -1,27 +1,55 @@
 //! Runs models over images.
 
-use std::borrow::Borrow;
+use futures_util::future::try_join_all;
+use futures_util::{Stream, StreamExt};
 
-use futures::future::{try_join, try_join_all};
-use futures::{Stream, StreamExt};
-use image::RgbImage;
-
+#[cfg(feature = "dense")]
 use super::dense::DenseDetector;
 use super::group::Group;
-use super::{DetectOptions, Detection, stream};
+use super::{DetectOptions, Detection, ScoreMap, stream};
 use crate::engine::Engine;
 use crate::gpu::{Gpu, StageTime};
 use crate::model::Model;
-use crate::{Error, Result};
+use crate::{AsImageView, Error, ImageView, Result};
 
 /// Finds objects with one or more models. The models share a pyramid, and each gives the result that it gives alone.
 ///
 /// Keep it between images: it holds the models' filters and all working buffers on the GPU.
 pub struct Detector {
-    groups: Vec<Group>,
-    dense: Vec<DenseDetector>,
+    searches: Vec<Search>,
     options: DetectOptions,
     engine: Engine,
+}
+
+/// The models that one pass over a batch serves.
+enum Search {
+    Stars(Group),
+    #[cfg(feature = "dense")]
+    Dense(Box<DenseDetector>),
+}
+
+impl Search {
+    /// For each model and each image.
+    async fn detect(
+        &self,
+        engine: &Engine,
+        images: &[ImageView<'_>],
+        options: &DetectOptions,
+    ) -> Result<Vec<Vec<Vec<Detection>>>> {
+        match self {
+            Self::Stars(group) => group.detect(engine, images, options).await,
+            #[cfg(feature = "dense")]
+            Self::Dense(dense) => Ok(vec![dense.detect(engine, images, options).await?]),
+        }
+    }
+
+    fn stars(&self) -> Result<&Group> {
+        match self {
+            Self::Stars(group) => Ok(group),
+            #[cfg(feature = "dense")]
+            Self::Dense(_) => Err(Error::InvalidSetting("a dense model has no windows or score maps".into())),
+        }
+    }
 }
 
 impl Detector {
@@ -31,24 +59,30 @@ impl Detector {
         if models.is_empty() {
             return Err(Error::InvalidSetting("a detector needs at least one model".into()));
         }
-        let (mut engine, (dense, models)) =
-            (Engine::new(gpu), models.into_iter().partition::<Vec<_>, _>(|model| model.dense.is_some()));
-        let dense =
-            dense.into_iter().map(|model| DenseDetector::new(engine.recorder(), model)).collect::<Result<_>>()?;
-        let groups = Group::load(engine.recorder(), models, &options)?;
+        let (mut engine, mut stars, mut searches) = (Engine::new(gpu), Vec::new(), Vec::new());
+        for model in models {
+            match model {
+                Model::Star(model) => stars.push(*model),
+                #[cfg(feature = "dense")]
+                Model::Dense(model) => {
+                    searches.push(Search::Dense(Box::new(DenseDetector::new(engine.recorder(), *model)?)))
+                }
+            }
+        }
+        searches.splice(..0, Group::load(engine.recorder(), stars, &options)?.into_iter().map(Search::Stars));
         engine.recorder().submit()?;
-        Ok(Self { groups, dense, options, engine })
+        Ok(Self { searches, options, engine })
     }
 
     /// The objects in one image, best first.
-    pub fn detect(&mut self, image: &RgbImage) -> Result<Vec<Detection>> {
+    pub fn detect(&mut self, image: &impl AsImageView) -> Result<Vec<Detection>> {
         pollster::block_on(self.detect_async(image))
     }
 
     /// Like `detect`, on any executor. It never waits for the GPU on the caller's thread, and calls that are awaited
-    /// together overlap. Suppression, and compiling the shaders once, still take that thread's time.
-    pub async fn detect_async(&self, image: &RgbImage) -> Result<Vec<Detection>> {
-        Ok(self.detect_batch(&[image]).await?.concat())
+    /// together overlap. NMS, and compiling the shaders once, still take that thread's time.
+    pub async fn detect_async(&self, image: &impl AsImageView) -> Result<Vec<Detection>> {
+        Ok(self.detect_batch(&[image.as_view()]).await?.concat())
     }
 
     /// Detects in a stream of images, and keeps the GPU busy meanwhile. It yields one result for each item, in order,
@@ -56,16 +90,16 @@ impl Detector {
     ///
     /// Images that are ready at once are searched together, and up to three such batches are read ahead. A live camera
     /// thus lags by three frames; for the least delay, call `detect`.
-    pub fn detect_stream<I: Borrow<RgbImage>>(
+    pub fn detect_stream<I: AsImageView>(
         &mut self,
         images: impl IntoIterator<Item = Result<I>>,
     ) -> impl Iterator<Item = Result<(I, Vec<Detection>)>> {
-        let mut results = Box::pin(self.detect_stream_async(futures::stream::iter(images)));
+        let mut results = Box::pin(self.detect_stream_async(futures_util::stream::iter(images)));
         std::iter::from_fn(move || pollster::block_on(results.next()))
     }
 
     /// Like `detect_stream`, on any executor. It searches what has arrived, and never waits for a batch to fill.
-    pub fn detect_stream_async<I: Borrow<RgbImage>>(
+    pub fn detect_stream_async<I: AsImageView>(
         &mut self,
         images: impl Stream<Item = Result<I>>,
     ) -> impl Stream<Item = Result<(I, Vec<Detection>)>> {
@@ -73,8 +107,30 @@ impl Detector {
         stream::in_batches(images, self.engine.gpu.tuning.batch_pixels, move |batch| detector.detect_each(batch))
     }
 
+    /// The windows above the threshold, best first, before non-maximum suppression, pooling and box prediction. Each has
+    /// its root's unclipped box, its parts, and its component's viewpoint. A model without viewpoints gives only the best
+    /// component at each position. It fails with a dense model.
+    pub fn windows(&mut self, image: &impl AsImageView) -> Result<Vec<Detection>> {
+        let groups =
+            self.star_groups()?.into_iter().map(|group| group.windows(&self.engine, image.as_view(), &self.options));
+        let mut windows: Vec<Detection> = pollster::block_on(try_join_all(groups))?.into_iter().flatten().collect();
+        windows.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(windows)
+    }
+
+    /// Every component's scores on every level that the size limits leave. It fails with a dense model.
+    pub fn score_maps(&mut self, image: &impl AsImageView) -> Result<Vec<ScoreMap>> {
+        let groups =
+            self.star_groups()?.into_iter().map(|group| group.score_maps(&self.engine, image.as_view(), &self.options));
+        Ok(pollster::block_on(try_join_all(groups))?.into_iter().flatten().collect())
+    }
+
+    fn star_groups(&self) -> Result<Vec<&Group>> {
+        self.searches.iter().map(Search::stars).collect()
+    }
+
     /// The work and the GPU time of each stage on this image. It is empty on a device without timestamps.
-    pub fn profile(&mut self, image: &RgbImage) -> Result<Vec<StageTime>> {
+    pub fn profile(&mut self, image: &impl AsImageView) -> Result<Vec<StageTime>> {
         self.engine.recorder().start_timing();
         let outcome = self.detect(image);
         let times = self.engine.recorder().stop_timing();
@@ -82,8 +138,8 @@ impl Detector {
     }
 
     /// Where a batch fails, its images are tried alone: an error then belongs to its own image, and memory may suffice.
-    async fn detect_each<I: Borrow<RgbImage>>(&self, items: Vec<Result<I>>) -> Vec<Result<(I, Vec<Detection>)>> {
-        let images: Vec<&RgbImage> = items.iter().flatten().map(Borrow::borrow).collect();
+    async fn detect_each<I: AsImageView>(&self, items: Vec<Result<I>>) -> Vec<Result<(I, Vec<Detection>)>> {
+        let images: Vec<ImageView> = items.iter().flatten().map(AsImageView::as_view).collect();
         let together = if images.len() > 1 { self.detect_batch(&images).await.ok() } else { None };
         let (mut together, mut results) = (together.into_iter().flatten(), Vec::new());
         for item in items {
@@ -91,7 +147,7 @@ impl Detector {
                 Err(error) => Err(error),
                 Ok(image) => match together.next() {
                     Some(found) => Ok((image, found)),
-                    None => self.detect_async(image.borrow()).await.map(|found| (image, found)),
+                    None => self.detect_async(&image).await.map(|found| (image, found)),
                 },
             });
         }
@@ -99,11 +155,11 @@ impl Detector {
     }
 
     /// For each image, best first.
-    async fn detect_batch(&self, images: &[&RgbImage]) -> Result<Vec<Vec<Detection>>> {
-        let groups = try_join_all(self.groups.iter().map(|group| group.detect(&self.engine, images, &self.options)));
-        let dense = try_join_all(self.dense.iter().map(|dense| dense.detect(&self.engine, images, &self.options)));
-        let ((groups, dense), mut all) = (try_join(groups, dense).await?, vec![Vec::new(); images.len()]);
-        for by_image in groups.into_iter().flatten().chain(dense) {
+    async fn detect_batch(&self, images: &[ImageView<'_>]) -> Result<Vec<Vec<Detection>>> {
+        let searches =
+            try_join_all(self.searches.iter().map(|search| search.detect(&self.engine, images, &self.options)));
+        let mut all = vec![Vec::new(); images.len()];
+        for by_image in searches.await?.into_iter().flatten() {
             all.iter_mut().zip(by_image).for_each(|(all, found)| all.extend(found));
         }
         all.iter_mut().for_each(|found| found.sort_by(|a, b| b.score.total_cmp(&a.score)));

@@ -1,24 +1,22 @@
 //! The stages of detection, for deformable part models that share a pyramid.
 
-use std::ops::Range;
-
-use futures::future::try_join_all;
-use image::RgbImage;
+use futures_util::future::try_join_all;
 use rayon::prelude::*;
 
-use super::second_look::Subject;
-use super::{DetectOptions, Detection, cascade, description, pooling, second_look, suppression};
-use crate::Result;
-use crate::dpm::{Hit, LoadedModel, Query, Target};
+use super::view_choice::Located;
+use super::{DetectOptions, Detection, ScoreMap, coarse_to_fine, description, nms, pooling, view_choice};
+use crate::dpm::{self, Hit, LoadedModel, Query, Scores, Target};
 use crate::engine::Engine;
 use crate::features::{Input, Pyramid, Request};
 use crate::gpu::Recorder;
-use crate::model::Model;
+use crate::model::StarModel;
+use crate::{ImageView, Result};
 
 /// A model keeps this many windows for each cell of its finest level, within the bounds that follow. That is about
 /// three for each root position in the pyramid.
 const WINDOWS_A_CELL: f32 = 32.0;
-const KEPT_WINDOWS: [f32; 2] = [65_536.0, 2e6];
+const FEWEST_WINDOWS: f32 = 65_536.0;
+const MOST_WINDOWS: f32 = 2e6;
 
 /// Models with the same interval.
 pub(super) struct Group {
@@ -28,28 +26,28 @@ pub(super) struct Group {
 
 struct Member {
     loaded: LoadedModel,
-    /// The levels that its roots may lie on.
-    levels: Range<i32>,
+    /// That of an exact search with this model alone.
+    request: Request,
 }
 
 impl Group {
     /// Models that have no window of a wanted size are left out.
-    pub fn load(recorder: &mut Recorder, models: Vec<Model>, options: &DetectOptions) -> Result<Vec<Self>> {
+    pub fn load(recorder: &mut Recorder, models: Vec<StarModel>, options: &DetectOptions) -> Result<Vec<Self>> {
         let mut groups: Vec<Self> = Vec::new();
         for model in models {
             let loaded = LoadedModel::new(recorder, model)?;
-            let levels = options.levels(&loaded.model);
-            let mut request = loaded.request(levels.clone());
+            let member = Member { request: loaded.request(options.levels(&loaded.model)), loaded };
+            let mut request = member.request.clone();
             if options.fast {
-                request.selection = cascade::first_stage(request.interval);
+                request.selection = coarse_to_fine::coarse_stage(request.interval);
             }
             match groups.iter_mut().find(|group| group.request.interval == request.interval) {
-                _ if levels.is_empty() => {}
+                _ if request.levels.is_empty() => {}
                 Some(group) => {
                     group.request = request.merged(group.request.clone());
-                    group.members.push(Member { loaded, levels });
+                    group.members.push(member);
                 }
-                None => groups.push(Self { request, members: vec![Member { loaded, levels }] }),
+                None => groups.push(Self { request, members: vec![member] }),
             }
         }
         Ok(groups)
@@ -59,101 +57,157 @@ impl Group {
     pub async fn detect(
         &self,
         engine: &Engine,
-        images: &[&RgbImage],
+        images: &[ImageView<'_>],
         options: &DetectOptions,
     ) -> Result<Vec<Vec<Vec<Detection>>>> {
-        let batch: Vec<Input> = images.iter().map(|image| Input::photo(image, &self.request)).collect();
-        let targets: Vec<Target> = self.members.iter().map(|member| member.target(images, options, 0)).collect();
         let mut later_stages = Vec::new();
-        for (member, mut hits) in self.members.iter().zip(engine.search(&batch, &targets).await?) {
+        for (member, hits) in self.members.iter().zip(self.search(engine, images, options).await?) {
             later_stages.push(async move {
-                if options.fast {
-                    member.follow_up(engine, images, &mut hits, options, self.members.len()).await?;
-                }
+                let hits = member.followed_up(engine, images, hits, options, self.members.len()).await?;
                 member.conclude(engine, images, &hits, options).await
             });
         }
         try_join_all(later_stages).await
     }
+
+    /// The windows above the threshold, model by model.
+    pub async fn windows(
+        &self,
+        engine: &Engine,
+        image: ImageView<'_>,
+        options: &DetectOptions,
+    ) -> Result<Vec<Detection>> {
+        let mut windows = Vec::new();
+        for (member, hits) in self.members.iter().zip(self.search(engine, &[image], options).await?) {
+            let model = &member.loaded.model;
+            let hits = member.followed_up(engine, &[image], hits, options, self.members.len()).await?;
+            let wanted = hits.iter().flatten().take_while(|hit| hit.score > options.threshold_for(model));
+            windows
+                .extend(wanted.map(|hit| description::raw(model, hit)).filter(|raw| options.wants(&raw.bounding_box)));
+        }
+        Ok(windows)
+    }
+
+    /// Model by model, and each from its finest level.
+    pub async fn score_maps(
+        &self,
+        engine: &Engine,
+        image: ImageView<'_>,
+        options: &DetectOptions,
+    ) -> Result<Vec<ScoreMap>> {
+        let mut maps = Vec::new();
+        for member in &self.members {
+            let (model, target) = (&member.loaded.model, member.target(&[image], options, 1.0));
+            let batch = [Input::photo(image, &member.request)];
+            let pieces = engine.each_atlas(&batch, |recorder, atlas| dpm::score_maps(recorder, atlas, &target)).await?;
+            let joined = Scores::joined(pieces.into_iter().flatten().flatten()).into_iter();
+            maps.extend(joined.map(|Scores { level, component, area, values }| ScoreMap {
+                class: model.class.clone(),
+                component,
+                level,
+                cell_pixels: Pyramid::cell_pixels(level, model.interval),
+                origin: area.min.into(),
+                size: area.size().as_uvec2().into(),
+                scores: values,
+            }));
+        }
+        Ok(maps)
+    }
+
+    /// For each model and each image, the hits of the exact search or of the coarse stage.
+    async fn search(
+        &self,
+        engine: &Engine,
+        images: &[ImageView<'_>],
+        options: &DetectOptions,
+    ) -> Result<Vec<Vec<Vec<Hit>>>> {
+        let batch: Vec<Input> = images.iter().map(|&image| Input::photo(image, &self.request)).collect();
+        let share = if options.fast { coarse_to_fine::COARSE_WINDOW_SHARE } else { 1.0 };
+        let targets: Vec<Target> = self.members.iter().map(|member| member.target(images, options, share)).collect();
+        engine.search(&batch, &targets).await
+    }
 }
 
 impl Member {
-    /// The search reaches far enough below the threshold that no detection depends on it. `stage` is the cascade's.
-    fn target(&self, images: &[&RgbImage], options: &DetectOptions, stage: usize) -> Target<'_> {
+    /// The search reaches far enough below the threshold that no detection depends on it. It keeps `share` of the
+    /// windows that an exact search does.
+    fn target(&self, images: &[ImageView<'_>], options: &DetectOptions, share: f32) -> Target<'_> {
         let model = &self.loaded.model;
         let wanted = options.threshold_for(model);
         let mut threshold = pooling::support_floor(model, pooling::least_raw_score(model, wanted));
         if options.fast {
-            threshold = threshold.min(cascade::threshold(model, wanted));
+            threshold = threshold.min(coarse_to_fine::threshold(model, wanted));
         }
-        if model.view_classifier.is_some() {
-            // The second look may choose any window on the object.
+        if model.viewpoint_classifier.is_some() {
+            // The viewpoint classifier may choose any window on the object.
             threshold = threshold.min(model.recall_threshold);
         }
-        let share = if options.fast { cascade::WINDOW_SHARES[stage] } else { 1.0 };
         let queries = images.iter().map(|image| {
-            let cells = (image.len() / 3) as f32 / Pyramid::cell_pixels(self.levels.start, model.interval).powi(2);
-            let most = ((WINDOWS_A_CELL * cells).clamp(KEPT_WINDOWS[0], KEPT_WINDOWS[1]) * share) as u32;
+            let cells =
+                image.pixel_count() as f32 / Pyramid::cell_pixels(self.request.levels.start, model.interval).powi(2);
+            let most = ((WINDOWS_A_CELL * cells).clamp(FEWEST_WINDOWS, MOST_WINDOWS) * share) as u32;
             vec![Query {
                 sizes: options.sizes(),
                 each_component: model.has_viewpoints(),
                 ..Query::new(threshold, most)
             }]
         });
-        Target { model: &self.loaded, levels: self.levels.clone(), queries: queries.collect() }
+        Target { model: &self.loaded, levels: self.request.levels.clone(), queries: queries.collect() }
     }
 
-    /// Adds the cascade's second stage to each image's hits. `sharers` is the number of models in the group.
-    async fn follow_up(
+    /// Each image's hits with those of the fine stage, in a coarse-to-fine search. `sharers` is the number of models in the group.
+    async fn followed_up(
         &self,
         engine: &Engine,
-        images: &[&RgbImage],
-        hits: &mut [Vec<Hit>],
+        images: &[ImageView<'_>],
+        mut hits: Vec<Vec<Hit>>,
         options: &DetectOptions,
         sharers: usize,
-    ) -> Result<()> {
-        let (model, whole) = (&self.loaded.model, self.loaded.request(self.levels.clone()));
-        let threshold = cascade::threshold(model, options.threshold_for(model));
-        let request = |(image, hits): (&&RgbImage, &Vec<Hit>)| {
-            let budget =
-                cascade::Budget { image_size: image.dimensions().into(), patches: self.loaded.patches(), sharers };
-            cascade::second_stage(model, hits, threshold, &whole, budget)
+    ) -> Result<Vec<Vec<Hit>>> {
+        if !options.fast {
+            return Ok(hits);
+        }
+        let (model, whole) = (&self.loaded.model, &self.request);
+        let threshold = coarse_to_fine::threshold(model, options.threshold_for(model));
+        let request = |(image, hits): (&ImageView, &Vec<Hit>)| {
+            let budget = coarse_to_fine::Budget { image_size: image.size(), patches: self.loaded.patches(), sharers };
+            coarse_to_fine::fine_stage(model, hits, threshold, whole, budget)
         };
-        let requests: Vec<Request> = images.par_iter().zip(&*hits).map(request).collect();
+        let requests: Vec<Request> = images.par_iter().zip(&hits).map(request).collect();
         let batch: Vec<Input> =
-            images.iter().zip(&requests).map(|(image, request)| Input::photo(image, request)).collect();
-        let found = engine.search(&batch, &[self.target(images, options, 1)]).await?;
+            images.iter().zip(&requests).map(|(&image, request)| Input::photo(image, request)).collect();
+        let found = engine.search(&batch, &[self.target(images, options, coarse_to_fine::FINE_WINDOW_SHARE)]).await?;
         for (hits, more) in hits.iter_mut().zip(found.into_iter().flatten()) {
             hits.extend(more);
             hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         }
-        Ok(())
+        Ok(hits)
     }
 
     /// Each image's detections, from its hits, best first.
     async fn conclude(
         &self,
         engine: &Engine,
-        images: &[&RgbImage],
+        images: &[ImageView<'_>],
         hits: &[Vec<Hit>],
         options: &DetectOptions,
     ) -> Result<Vec<Vec<Detection>>> {
         let model = &self.loaded.model;
-        let subjects = images.par_iter().zip(hits).map(|(&image, hits)| {
-            let objects = suppression::objects(model, hits, options.threshold_for(model), image.dimensions().into());
+        let located = images.par_iter().zip(hits).map(|(&image, hits)| {
+            let objects = nms::objects(model, hits, options.threshold_for(model), image.size());
             objects
                 .into_iter()
                 .filter(|found| options.wants(&found.bounding_box))
-                .map(|found| Subject { image, hits, found })
+                .map(|found| Located { image, hits, found })
                 .collect::<Vec<_>>()
         });
-        let by_image: Vec<Vec<Subject>> = subjects.collect();
-        let subjects: Vec<&Subject> = by_image.iter().flatten().collect();
-        let verdicts = second_look::look(engine, model, &subjects).await?;
-        let described = subjects
+        let by_image: Vec<Vec<Located>> = located.collect();
+        let located: Vec<&Located> = by_image.iter().flatten().collect();
+        let choices = view_choice::choose(engine, model, &located).await?;
+        let described = located
             .par_iter()
             .enumerate()
-            .map(|(index, subject)| description::describe(model, subject, verdicts.get(index)));
+            .map(|(index, object)| description::describe(model, object, choices.get(index)));
         let mut described = described.collect::<Vec<Detection>>().into_iter();
         Ok(by_image.iter().map(|own| described.by_ref().take(own.len()).collect()).collect())
     }

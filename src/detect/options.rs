@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::features::Pyramid;
 use crate::geometry::BoundingBox;
-use crate::model::Model;
+use crate::model::{Common, StarModel};
 use crate::{Error, Result};
 
 /// Past the coarsest level of any image.
@@ -35,7 +35,7 @@ pub struct DetectOptions {
     pub min_size: Option<f32>,
     /// Skips objects whose box has, on its longer side, more pixels.
     pub max_size: Option<f32>,
-    /// Prunes windows with a cascade. It misses a few objects; the windows that it scores have their exact scores.
+    /// Searches from coarse to fine. It misses a few objects; the windows that it scores have their exact scores.
     pub fast: bool,
 }
 
@@ -59,7 +59,7 @@ impl DetectOptions {
         Err(Error::InvalidSetting(problem.into()))
     }
 
-    pub(super) fn threshold_for(&self, model: &Model) -> f32 {
+    pub(super) fn threshold_for(&self, model: &Common) -> f32 {
         match self.threshold {
             Threshold::Default => model.threshold,
             Threshold::HighRecall => model.recall_threshold,
@@ -78,7 +78,7 @@ impl DetectOptions {
     }
 
     /// Whether a component's window on a level has a wanted size.
-    fn allows(&self, model: &Model, component: usize, level: i32) -> bool {
+    fn allows(&self, model: &StarModel, component: usize, level: i32) -> bool {
         let cells = model.size_of(model.components[component].root).max_element();
         let size = cells as f32 * Pyramid::cell_pixels(level, model.interval);
         self.admits(size / WINDOW_SLACK, size * WINDOW_SLACK)
@@ -90,11 +90,11 @@ impl DetectOptions {
     }
 
     /// The levels on which some component has a wanted size.
-    pub(super) fn levels(&self, model: &Model) -> Range<i32> {
+    pub(super) fn levels(&self, model: &StarModel) -> Range<i32> {
         self.levels_where(model, |level| (0..model.components.len()).any(|c| self.allows(model, c, level)))
     }
 
-    pub(super) fn levels_where(&self, model: &Model, is_wanted: impl Fn(i32) -> bool) -> Range<i32> {
+    pub(super) fn levels_where(&self, model: &Common, is_wanted: impl Fn(i32) -> bool) -> Range<i32> {
         let mut wanted = (model.finest_level()..END_OCTAVE * model.interval as i32).filter(|&level| is_wanted(level));
         wanted.next().map_or(0..0, |first| first..wanted.next_back().unwrap_or(first) + 1)
     }

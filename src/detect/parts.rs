@@ -4,16 +4,16 @@ use glam::Vec2;
 
 use super::DetectedPart;
 use crate::dpm::Hit;
-use crate::geometry::{Period, azimuth_distance};
-use crate::model::Model;
+use crate::geometry::azimuth_distance;
+use crate::model::StarModel;
 
 /// The parts of `best`. A 3D part is the same piece in every view and on every level, so its centre is the mean over
 /// the supporting hits, which is finer than a cell.
-pub(super) fn locate(model: &Model, best: &Hit, support: &[(&Hit, f32)]) -> Vec<DetectedPart> {
+pub(super) fn locate(model: &StarModel, best: &Hit, support: &[(&Hit, f32)]) -> Vec<DetectedPart> {
     // Across the seam of a symmetric object, a part's number goes with another of the like pieces.
     let is_same_side = |hit: &Hit| {
         let both = model.components[hit.component].azimuth.zip(model.components[best.component].azimuth);
-        both.is_none_or(|(a, b)| azimuth_distance(a, b) <= Period::new(model.azimuth_period).distance(a, b) + 1e-2)
+        both.is_none_or(|(a, b)| azimuth_distance(a, b) <= model.symmetry.period().distance(a, b) + 1e-2)
     };
     let support: Vec<_> = support.iter().filter(|(hit, _)| is_same_side(hit)).collect();
     let parts = model.components[best.component].parts.iter().zip(best.part_boxes(model)).zip(best.offsets());

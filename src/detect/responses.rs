@@ -3,30 +3,30 @@
 use glam::Vec2;
 use rayon::prelude::*;
 
-use crate::features::PatchFeatures;
+use crate::features::CropFeatures;
 use crate::geometry::{azimuth_distance, mean_azimuth};
-use crate::model::ViewClassifier;
-
-/// The views within this many degrees of a peak refine it.
-const PEAK_DEGREES: f32 = 31.0;
-/// A sure heading from the hues is worth this much of a sure response.
-const HUE_WEIGHT: f32 = 0.3;
+use crate::model::{ClassifierSettings, ViewpointClassifier};
 
 pub(crate) struct Responses {
+    pub settings: ClassifierSettings,
     /// Each view's azimuth, and its response to the gradients: about 1 for a sure view, and 0 for a wrong one.
     views: Vec<(f32, f32)>,
-    /// From the hues. It is too coarse for anything but telling rival views apart.
+    /// From the hues. It is too coarse for anything but telling competing views apart.
     heading: Vec2,
 }
 
 impl Responses {
     /// One for each of `features`.
-    pub fn of(classifier: &ViewClassifier, features: &[PatchFeatures]) -> Vec<Self> {
+    pub fn of(classifier: &ViewpointClassifier, features: &[CropFeatures]) -> Vec<Self> {
         // One by one, so that a result does not depend on the others by its rounding.
         let all = features.par_iter().map(|one| {
             let responses = classifier.responses(one.gradients.cells.as_flattened());
             let azimuths = (0..responses.len()).map(|view| 360.0 * view as f32 / responses.len() as f32);
-            Self { views: azimuths.zip(responses.iter().copied()).collect(), heading: classifier.heading(&one.hues) }
+            Self {
+                settings: classifier.settings,
+                views: azimuths.zip(responses.iter().copied()).collect(),
+                heading: classifier.heading(&one.hues),
+            }
         });
         all.collect()
     }
@@ -35,7 +35,7 @@ impl Responses {
     pub fn support_for(&self, azimuth: f32) -> f32 {
         let share = |view: f32| (1.0 - azimuth_distance(view, azimuth) * self.views.len() as f32 / 360.0).max(0.0);
         let gradients: f32 = self.views.iter().map(|&(view, response)| share(view) * response).sum();
-        gradients + HUE_WEIGHT * self.heading.dot(Vec2::from_angle(azimuth.to_radians()))
+        gradients + self.settings.hue_weight * self.heading.dot(Vec2::from_angle(azimuth.to_radians()))
     }
 
     /// The best of the views whose azimuth is allowed, with its response.
@@ -45,7 +45,7 @@ impl Responses {
 
     /// The mean of the views around this one, by their responses.
     pub fn peak(&self, centre: f32) -> Option<f32> {
-        let near = self.views.iter().filter(|view| azimuth_distance(view.0, centre) < PEAK_DEGREES);
+        let near = self.views.iter().filter(|view| azimuth_distance(view.0, centre) < self.settings.peak_degrees);
         mean_azimuth(near.map(|&(view, response)| (view, response.max(0.0))))
     }
 }

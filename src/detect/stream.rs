@@ -1,16 +1,14 @@
 //! Turns a stream of images into batches, several of which are in flight.
 
-use std::borrow::Borrow;
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use futures::stream::{FuturesOrdered, poll_fn};
-use futures::{Stream, StreamExt};
-use image::RgbImage;
+use futures_util::stream::{FuturesOrdered, poll_fn};
+use futures_util::{Stream, StreamExt};
 
-use crate::Result;
+use crate::{AsImageView, Result};
 
 /// Enough to keep the GPU busy while the CPU records one batch and reads another.
 const BATCHES_IN_FLIGHT: usize = 3;
@@ -22,7 +20,7 @@ const PATIENCE: Duration = Duration::from_millis(20);
 const LEAST_PIXELS: u64 = 1 << 14;
 
 /// What `process` gives for each batch, in order. A batch has up to `batch_pixels`, or else one image.
-pub(super) fn in_batches<I: Borrow<RgbImage>, T, F: Future<Output = Vec<T>>>(
+pub(super) fn in_batches<I: AsImageView, T, F: Future<Output = Vec<T>>>(
     items: impl Stream<Item = Result<I>>,
     batch_pixels: u64,
     mut process: impl FnMut(Vec<Result<I>>) -> F,
@@ -41,7 +39,7 @@ pub(super) fn in_batches<I: Borrow<RgbImage>, T, F: Future<Output = Vec<T>>>(
             match in_flight.poll_next_unpin(context) {
                 Poll::Ready(Some(results)) => {
                     sizes.pop_front();
-                    return Poll::Ready(Some(futures::stream::iter(results)));
+                    return Poll::Ready(Some(futures_util::stream::iter(results)));
                 }
                 Poll::Ready(None) if items.is_done() => return Poll::Ready(None),
                 _ if is_new => {}
@@ -53,7 +51,7 @@ pub(super) fn in_batches<I: Borrow<RgbImage>, T, F: Future<Output = Vec<T>>>(
 }
 
 /// The items that are ready, until another like the last would not fit.
-fn next_batch<I: Borrow<RgbImage>>(
+fn next_batch<I: AsImageView>(
     mut items: Pin<&mut impl Stream<Item = Result<I>>>,
     batch_pixels: u64,
     context: &mut Context,
@@ -70,6 +68,6 @@ fn next_batch<I: Borrow<RgbImage>>(
     batch
 }
 
-fn pixels<I: Borrow<RgbImage>>(item: &Result<I>) -> u64 {
-    item.as_ref().map_or(0, |image| image.borrow().len() as u64 / 3).max(LEAST_PIXELS)
+fn pixels<I: AsImageView>(item: &Result<I>) -> u64 {
+    item.as_ref().map_or(0, |image| image.as_view().pixel_count()).max(LEAST_PIXELS)
 }

@@ -1,11 +1,9 @@
 //! Finds the tile shapes that are fastest on an adapter.
 
-use image::RgbImage;
-
 use super::{DetectOptions, Detector};
 use crate::gpu::{Gpu, TileShapes};
 use crate::model::Model;
-use crate::{Error, Result};
+use crate::{AsImageView, Error, Result};
 
 const RUNS: usize = 7;
 /// A shape replaces the one in use if its time is below this share of that one's, so that noise changes nothing.
@@ -16,7 +14,7 @@ const CLEAR_GAIN: f64 = 0.97;
 pub fn tune(
     gpu: &Gpu,
     models: &[Model],
-    image: &RgbImage,
+    image: &impl AsImageView,
     mut report: impl FnMut(&str, TileShapes, f64),
 ) -> Result<Gpu> {
     let mut best = gpu.tuning();
@@ -37,7 +35,7 @@ pub fn tune(
     Ok(gpu.clone().with_tuning(best))
 }
 
-fn time(detector: &mut Detector, image: &RgbImage, pass: &str) -> Result<f64> {
+fn time(detector: &mut Detector, image: &impl AsImageView, pass: &str) -> Result<f64> {
     let own = detector.profile(image)?.into_iter().find(|time| time.stage == pass);
     let reason = "tuning needs an adapter with timestamps, a deformable part model, and an image that it can search";
     own.map(|time| time.milliseconds).ok_or_else(|| Error::InvalidSetting(reason.into()))

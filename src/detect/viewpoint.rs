@@ -1,31 +1,27 @@
 //! A continuous viewpoint, from the scores that neighbouring views give to the same object.
 
-use super::pooling::{SAME_OBJECT, SCORE_RANGE, support_floor};
+use super::pooling::support_floor;
 use crate::dpm::Hit;
-use crate::geometry::Period;
-use crate::model::Model;
-
-/// Views further apart are rival answers, and not neighbours to interpolate between.
-pub(crate) const NEIGHBOUR_DEGREES: f32 = 50.0;
+use crate::model::StarModel;
 
 /// The hits that see the same object as `best` from nearly its view, best first, each with a weight up to 1.
-pub(super) fn support<'a>(model: &Model, best: &Hit, hits: &'a [Hit]) -> Vec<(&'a Hit, f32)> {
+pub(super) fn support<'a>(model: &StarModel, best: &Hit, hits: &'a [Hit]) -> Vec<(&'a Hit, f32)> {
     let Some(own) = model.components[best.component].azimuth else { return Vec::new() };
     let window = best.window(model);
     let from = |score: f32| hits.partition_point(|hit| hit.score > score);
-    let is_near = |azimuth: f32| Period::new(model.azimuth_period).distance(azimuth, own) <= NEIGHBOUR_DEGREES;
+    let is_near = |azimuth: f32| model.symmetry.period().distance(azimuth, own) <= model.support.view_degrees;
     let neighbours: Vec<bool> =
         model.components.iter().map(|component| component.azimuth.is_some_and(is_near)).collect();
     let agrees = |hit: &&Hit| {
-        hit.may_match(&window) && neighbours[hit.component] && hit.window(model).iou(&window) >= SAME_OBJECT
+        hit.may_match(&window) && neighbours[hit.component] && hit.window(model).iou(&window) >= model.support.min_iou
     };
     let close = hits[from(best.score)..from(support_floor(model, best.score))].iter().filter(agrees);
-    close.map(|hit| (hit, 1.0 - (best.score - hit.score) / SCORE_RANGE)).collect()
+    close.map(|hit| (hit, 1.0 - (best.score - hit.score) / model.support.score_range)).collect()
 }
 
 /// The azimuth and elevation of `best`: the mean over the views in its support, each by its best hit.
-pub(super) fn estimate(model: &Model, best: &Hit, support: &[(&Hit, f32)]) -> (Option<f32>, Option<f32>) {
-    let (own, period) = (&model.components[best.component], Period::new(model.azimuth_period));
+pub(super) fn estimate(model: &StarModel, best: &Hit, support: &[(&Hit, f32)]) -> (Option<f32>, Option<f32>) {
+    let (own, period) = (&model.components[best.component], model.symmetry.period());
     let mut views: Vec<(Option<f32>, Option<f32>, f32)> = Vec::new();
     for &(hit, weight) in support {
         let component = &model.components[hit.component];

@@ -6,7 +6,7 @@ use super::spectrum::{COEFFICIENT_BYTES, FULL_STEPS, FilterSet};
 use super::{CHUNK_COMPONENTS, CHUNK_PARTS, FREQUENCIES, REACH, WEIGHT_WINDOW};
 use crate::geometry::Area;
 use crate::gpu::{Tuning, shader_struct};
-use crate::model::{CHANNELS, Component, FilterRef, Model};
+use crate::model::{CHANNELS, Component, FilterRef, StarModel};
 
 /// Up to this many patches, responses take no more than twice the memory of the tiles' spectra.
 pub(super) const CHUNK_PATCHES: u32 = 128;
@@ -58,7 +58,7 @@ pub(super) struct ChunkBuilder {
 }
 
 impl ChunkBuilder {
-    pub fn with(mut self, model: &Model, component: &Component) -> Self {
+    pub fn with(mut self, model: &StarModel, component: &Component) -> Self {
         // The passes see the padding channel less 1, so each filter's answer to pure padding goes into the bias.
         let on_padding = |filter: FilterRef| -> f32 {
             model.filters[filter.index].cells.iter().map(|cell| cell[CHANNELS - 1]).sum()

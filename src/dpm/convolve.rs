@@ -1,4 +1,4 @@
-//! Convolution of a sheet with banks of patches: forward transform, multiply, inverse transform.
+//! Convolution of an atlas with banks of patches: forward transform, multiply, inverse transform.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use glam::IVec2;
 use super::spectrum::{COEFFICIENT_BYTES, gains};
 use super::{FREQUENCIES, STEP, TILING, WEIGHT_WINDOW, kernel};
 use crate::Result;
-use crate::features::{CELL_BYTES, Sheet};
+use crate::features::{Atlas, CELL_BYTES};
 use crate::gpu::{Binding, Cost, Kernel, Recorder, Scratch, TaskList, shader_struct};
 use crate::model::CHANNELS;
 
@@ -103,7 +103,7 @@ pub(super) struct TileSpans {
     pub roots: Range<u32>,
 }
 
-/// A sheet in the frequency domain, in `Scratch::GradientsOrSpectra`.
+/// An atlas in the frequency domain, in `Scratch::GradientsOrSpectra`.
 pub(super) struct Spectra {
     /// For each region.
     pub planes: Vec<Plane>,
@@ -120,8 +120,8 @@ impl Plane {
 
 impl Spectra {
     /// `roles` has one for each region.
-    pub fn transform(recorder: &mut Recorder, sheet: &Sheet, roles: &[Role]) -> Result<Self> {
-        let (regions, tuning) = (&sheet.layout.regions, recorder.gpu.tuning);
+    pub fn transform(recorder: &mut Recorder, atlas: &Atlas, roles: &[Role]) -> Result<Self> {
+        let (regions, tuning) = (&atlas.layout.regions, recorder.gpu.tuning);
         let mut order: Vec<usize> = (0..regions.len()).filter(|&index| roles[index] != Role::Nothing).collect();
         order.sort_unstable_by_key(|&index| (roles[index], regions[index].level.index, index));
         let (team, lanes) = if tuning.shared_units > 0 { (8, 8 * tuning.shared_units) } else { (1, tuning.lanes) };
@@ -156,7 +156,7 @@ impl Spectra {
             &FORWARD,
             &list,
             1,
-            &[Binding::whole(sheet.cells), Binding::array(&gains()), Binding::whole(spectra)],
+            &[Binding::whole(atlas.cells), Binding::array(&gains()), Binding::whole(spectra)],
         )?;
         Ok(Self { planes, tiles })
     }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::REACH;
 use crate::features::{KeptPyramid, Pyramid, Window};
 use crate::geometry::{Area, BoundingBox};
-use crate::model::Model;
+use crate::model::StarModel;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Hit {
@@ -31,7 +31,7 @@ pub(crate) struct Hit {
 
 impl Hit {
     /// A window that no search found, for gathering its root's cells.
-    pub fn root(model: &Model, component: usize, (piece, level): (usize, i32), position: IVec2) -> Self {
+    pub fn root(model: &StarModel, component: usize, (piece, level): (usize, i32), position: IVec2) -> Self {
         Self {
             component,
             level,
@@ -53,7 +53,7 @@ impl Hit {
     }
 
     /// The root's box in pixels, unclipped.
-    pub fn window(&self, model: &Model) -> BoundingBox {
+    pub fn window(&self, model: &StarModel) -> BoundingBox {
         cell_box(self.root_cells(model), self.cell_pixels)
     }
 
@@ -64,19 +64,19 @@ impl Hit {
     }
 
     /// Each part's cells, on the level an octave finer.
-    pub fn part_cells<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = Area> + 'a {
+    pub fn part_cells<'a>(&'a self, model: &'a StarModel) -> impl Iterator<Item = Area> + 'a {
         model.components[self.component].parts.iter().zip(self.offsets()).map(|(part, offset)| {
             let corner = 2 * self.position + IVec2::from(part.anchor) - offset;
             Area::new(corner, corner + model.size_of(part.filter))
         })
     }
 
-    pub fn part_boxes<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = BoundingBox> + 'a {
+    pub fn part_boxes<'a>(&'a self, model: &'a StarModel) -> impl Iterator<Item = BoundingBox> + 'a {
         self.part_cells(model).map(|cells| cell_box(cells, self.cell_pixels / 2.0))
     }
 
     /// The root's cells and then each part's, in the pyramid that the hit was found in.
-    pub fn windows<'a>(&self, model: &Model, pyramid: &'a KeptPyramid) -> Vec<Window<'a>> {
+    pub fn windows<'a>(&self, model: &StarModel, pyramid: &'a KeptPyramid) -> Vec<Window<'a>> {
         let root = Window { pyramid, piece: self.piece, level: self.level, cells: self.root_cells(model) };
         let parts =
             self.part_cells(model).map(|cells| Window { level: self.level - model.interval as i32, cells, ..root });
@@ -92,7 +92,7 @@ impl Hit {
             .then_with(|| place(self).cmp(&place(other)))
     }
 
-    fn root_cells(&self, model: &Model) -> Area {
+    fn root_cells(&self, model: &StarModel) -> Area {
         Area::new(self.position, self.position + model.size_of(model.components[self.component].root))
     }
 }

@@ -1,4 +1,4 @@
-//! One sheet's hits on the GPU, and their way to the host.
+//! One atlas's hits on the GPU, and their way to the host.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -45,7 +45,7 @@ pub(super) struct Origin {
 
 /// Follows the bytes of hits in recent searches. Only that much of a list is fetched before its count is known.
 #[derive(Clone, Default)]
-pub(crate) struct Appetite(Arc<AtomicU64>);
+pub(crate) struct RecentHits(Arc<AtomicU64>);
 
 /// The count of hits, room for them, and the tallies.
 pub(super) struct HitList {
@@ -85,12 +85,12 @@ impl HitList {
         recorder: &mut Recorder,
         targets: &'a [Target<'a>],
         origins: Vec<Origin>,
-        appetite: &Appetite,
+        recent_hits: &RecentHits,
     ) -> Result<impl Future<Output = Result<Vec<Listed>>> + use<'a>> {
         let hit_bytes = 4 * u64::from(self.hit_words);
-        let fetched = (appetite.0.load(Ordering::Relaxed).max(LEAST_BYTES) / hit_bytes).min(self.capacity.into());
+        let fetched = (recent_hits.0.load(Ordering::Relaxed).max(LEAST_BYTES) / hit_bytes).min(self.capacity.into());
         let start = recorder.download_start(self.buffer(), COUNT_BYTES + fetched * hit_bytes)?;
-        let (gpu, appetite) = (recorder.gpu.clone(), appetite.clone());
+        let (gpu, recent_hits) = (recorder.gpu.clone(), recent_hits.clone());
         Ok(async move {
             let decode = |bytes: &[u8]| -> Option<Vec<_>> {
                 bytes.chunks_exact(hit_bytes as usize).map(|record| decode(record, targets, &origins)).collect()
@@ -102,8 +102,8 @@ impl HitList {
                     (count, decode(&hits[..(count.min(fetched) * hit_bytes) as usize]))
                 })
                 .await?;
-            let recent = appetite.0.load(Ordering::Relaxed);
-            appetite.0.store((count * hit_bytes * 3 / 2).max(recent - recent / 16), Ordering::Relaxed);
+            let recent = recent_hits.0.load(Ordering::Relaxed);
+            recent_hits.0.store((count * hit_bytes * 3 / 2).max(recent - recent / 16), Ordering::Relaxed);
             let rest = match count > fetched {
                 true => self.rest(&gpu, [fetched, count])?.read(|[bytes]| decode(bytes)).await?,
                 false => Some(Vec::new()),
@@ -115,7 +115,7 @@ impl HitList {
         })
     }
 
-    /// On a recorder of its own, since the search's may be at work on the next sheet.
+    /// On a recorder of its own, since the search's may be at work on the next atlas.
     fn rest(&self, gpu: &Gpu, hits: [u64; 2]) -> Result<Download<1>> {
         let [start, end] = hits.map(|hit| COUNT_BYTES + 4 * hit * u64::from(self.hit_words));
         Recorder::new(gpu).download([(self.buffer().into(), start..end)])

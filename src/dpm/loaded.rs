@@ -10,7 +10,7 @@ use super::spectrum::weight_table;
 use super::{PATCH, REACH, SECTION_COMPONENTS, STEP, TILING};
 use crate::features::{Request, Selection};
 use crate::gpu::{Recorder, shader_struct};
-use crate::model::Model;
+use crate::model::StarModel;
 use crate::{Error, Result};
 
 /// In one component's parts.
@@ -43,7 +43,7 @@ pub(super) struct Section {
 }
 
 pub(crate) struct LoadedModel {
-    pub model: Model,
+    pub model: StarModel,
     pub(super) sections: Vec<Section>,
 }
 
@@ -59,7 +59,7 @@ impl Section {
 
 impl LoadedModel {
     /// The weights go up with the recorder's next submission.
-    pub fn new(recorder: &mut Recorder, model: Model) -> Result<Self> {
+    pub fn new(recorder: &mut Recorder, model: StarModel) -> Result<Self> {
         model.validate()?;
         let (tuning, mut chunks) = (recorder.gpu.tuning, Vec::<ChunkBuilder>::new());
         for component in &model.components {

@@ -1,4 +1,4 @@
-//! Scores deformable part models over a sheet: convolution, distance transforms and the selection of windows.
+//! Scores deformable part models over an atlas: convolution, distance transforms and the selection of windows.
 //!
 //! Convolution is done in the frequency domain, on tiles of 16x16 cells. A filter is cut into patches of 6x6 cells,
 //! and a tile yields 11x11 responses of a patch for an eighth of plain convolution's multiplications.
@@ -10,18 +10,21 @@ mod hit_list;
 mod loaded;
 mod query;
 mod score;
+mod score_maps;
 mod search;
 mod select;
 mod spectrum;
 
 pub(crate) use hit::Hit;
-pub(crate) use hit_list::{Appetite, Listed};
+pub(crate) use hit_list::{Listed, RecentHits};
 pub(crate) use loaded::{LoadedModel, request_for_any};
 pub(crate) use query::{Adjustment, Avoided, Query};
+pub(crate) use score_maps::{Scores, score_maps};
 pub(crate) use search::{Target, search};
 
 use crate::features::Tiling;
 use crate::gpu::{Kernel, Layout};
+use crate::model::CHANNELS;
 
 /// Cells on a side of a tile.
 const TILE: i32 = 16;
@@ -45,6 +48,7 @@ const WEIGHT_WINDOW: u32 = 64 << 10;
 
 const fn kernel(name: &'static str, source: &'static str, structs: &'static [Layout]) -> Kernel {
     const CONSTANTS: &[(&str, u32)] = &[
+        ("CHANNELS", CHANNELS as u32),
         ("PATCH", PATCH as u32),
         ("STEP", STEP as u32),
         ("REACH", REACH as u32),

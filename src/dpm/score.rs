@@ -1,4 +1,4 @@
-//! Scores a section's components at their root positions on one sheet.
+//! Scores a section's components at their root positions on one atlas.
 
 use glam::{IVec2, UVec2};
 
@@ -7,9 +7,9 @@ use super::convolve::{Plane, RESPONSE_BYTES, Spectra, TileSpans};
 use super::loaded::{LoadedModel, Section};
 use super::{REACH, kernel};
 use crate::Result;
-use crate::features::SheetLayout;
+use crate::features::AtlasLayout;
 use crate::geometry::Area;
-use crate::gpu::{Binding, Cost, Kernel, Recorder, Scratch, TaskList, shader_struct};
+use crate::gpu::{Binding, Cost, Gpu, Kernel, Recorder, Scratch, TaskList, shader_struct};
 
 /// For one part at one root position: two rows are transformed along x, and then one column along y.
 const PART_OPERATIONS: u64 = 3 * 2 * (2 * REACH as u64 + 1);
@@ -72,12 +72,12 @@ pub(super) struct Maps<'a> {
 impl<'a> Maps<'a> {
     pub const MEMORY: Scratch = Scratch::CellsOrScores;
 
-    /// `scans` are indices of the sheet's, and `columns` is the width of a block of the score pass.
+    /// `scans` are indices of the atlas's.
     pub fn plan(
+        gpu: &Gpu,
         (model, section): (&'a LoadedModel, &'a Section),
-        (layout, scans): (&SheetLayout, &[usize]),
+        (layout, scans): (&AtlasLayout, &[usize]),
         spectra: &Spectra,
-        columns: u32,
     ) -> Self {
         let all = || scans.iter().map(|&index| layout.scans[index]);
         let part_regions = all().filter_map(|scan| scan.parts).filter(|_| section.parts() > 0);
@@ -87,7 +87,7 @@ impl<'a> Maps<'a> {
         let first = components().fold(IVec2::MAX, |first, entry| first.min(entry.first_legal));
         let smallest = components().fold(IVec2::MAX, |least, entry| least.min(entry.size));
         let anchor_room = components().fold(IVec2::MIN, |most, entry| most.max(entry.anchor_room));
-        let finest = model.model.finest_level();
+        let (finest, columns) = (model.model.finest_level(), gpu.tuning.shapes.score_block[0]);
 
         let (mut scored, mut positions) = (Vec::with_capacity(scans.len()), 0);
         for scan in all() {
@@ -121,7 +121,7 @@ impl<'a> Maps<'a> {
         4 * u64::from(self.positions) * self.section.windows.len() as u64
     }
 
-    /// Records the passes that fill the maps. The sheet's cells are lost.
+    /// Records the passes that fill the maps. The atlas's cells are lost.
     pub fn fill(&self, recorder: &mut Recorder, spectra: &Spectra) -> Result<()> {
         let maps = recorder.reserve(Self::MEMORY, u64::from(self.positions) * self.section.position_bytes())?;
         let block = UVec2::from(recorder.gpu.tuning.shapes.score_block);

@@ -1,4 +1,4 @@
-//! Runs every target's queries over one sheet, and fetches their hits together.
+//! Runs every target's queries over one atlas, and fetches their hits together.
 
 use std::ops::Range;
 
@@ -6,9 +6,9 @@ use super::convolve::{Role, Spectra};
 use super::hit_list::{HitList, hit_words};
 use super::score::Maps;
 use super::select::{Selector, TALLY_WORDS};
-use super::{Appetite, Listed, LoadedModel, Query};
+use super::{Listed, LoadedModel, Query, RecentHits};
 use crate::Result;
-use crate::features::{Sheet, SheetLayout};
+use crate::features::{Atlas, AtlasLayout};
 use crate::gpu::Recorder;
 
 /// A model, the levels that its roots may lie on, and what to look for.
@@ -22,18 +22,18 @@ pub(crate) struct Target<'a> {
 /// Submits the passes. The future gives the hits in no order.
 pub(crate) fn search<'a>(
     recorder: &mut Recorder,
-    sheet: &Sheet,
+    atlas: &Atlas,
     targets: &'a [Target<'a>],
-    appetite: &Appetite,
+    recent_hits: &RecentHits,
 ) -> Result<impl Future<Output = Result<Vec<Listed>>> + use<'a>> {
-    let layout = &*sheet.layout;
+    let layout = &*atlas.layout;
     let scans: Vec<Vec<usize>> = targets.iter().map(|target| wanted_scans(layout, target)).collect();
-    let spectra = Spectra::transform(recorder, sheet, &roles(layout, targets, &scans))?;
+    let spectra = Spectra::transform(recorder, atlas, &roles(layout, targets, &scans))?;
 
-    let (columns, mut origins, mut sections) = (recorder.gpu.tuning.shapes.score_block[0], Vec::new(), Vec::new());
+    let (mut origins, mut sections) = (Vec::new(), Vec::new());
     for (index, (target, scans)) in targets.iter().zip(&scans).enumerate() {
         for section in &target.model.sections {
-            let maps = Maps::plan((target.model, section), (layout, scans), &spectra, columns);
+            let maps = Maps::plan(&recorder.gpu, (target.model, section), (layout, scans), &spectra);
             let selector = Selector::plan(&recorder.gpu, (&maps, layout), (index, &target.queries), &mut origins);
             sections.extend((!selector.quotas.is_empty()).then_some((maps, selector)));
         }
@@ -48,10 +48,10 @@ pub(crate) fn search<'a>(
         maps.fill(recorder, &spectra)?;
         selector.select(recorder, maps, &list, own)?;
     }
-    list.fetch(recorder, targets, origins, appetite)
+    list.fetch(recorder, targets, origins, recent_hits)
 }
 
-fn wanted_scans(layout: &SheetLayout, target: &Target) -> Vec<usize> {
+pub(super) fn wanted_scans(layout: &AtlasLayout, target: &Target) -> Vec<usize> {
     let is_wanted = |&index: &usize| {
         let roots = layout.scans[index].roots;
         target.levels.contains(&layout.regions[roots].level.index) && !target.queries[layout.image_of(roots)].is_empty()
@@ -60,7 +60,7 @@ fn wanted_scans(layout: &SheetLayout, target: &Target) -> Vec<usize> {
 }
 
 /// For each region. `scans` are each target's.
-fn roles(layout: &SheetLayout, targets: &[Target], scans: &[Vec<usize>]) -> Vec<Role> {
+pub(super) fn roles(layout: &AtlasLayout, targets: &[Target], scans: &[Vec<usize>]) -> Vec<Role> {
     let mut roles = vec![Role::Nothing; layout.regions.len()];
     let mut add = |region: usize, role: Role| {
         roles[region] = if [Role::Nothing, role].contains(&roles[region]) { role } else { Role::Both };
@@ -76,7 +76,7 @@ fn roles(layout: &SheetLayout, targets: &[Target], scans: &[Vec<usize>]) -> Vec<
 }
 
 /// Lowers the quotas of any piece whose hits could take more than its share of a buffer, and gives the sum of all.
-fn fit_quotas(layout: &SheetLayout, sections: &mut [(Maps, Selector)], hit_words: u32) -> u32 {
+fn fit_quotas(layout: &AtlasLayout, sections: &mut [(Maps, Selector)], hit_words: u32) -> u32 {
     let mut demands = vec![[0u64; 2]; layout.pieces.len()];
     for (piece, quota) in sections.iter().flat_map(|(_, selector)| &selector.quotas) {
         let [hits, tallies] = &mut demands[*piece];

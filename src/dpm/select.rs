@@ -11,7 +11,7 @@ use super::query::QueryEntry;
 use super::score::{Maps, Scored};
 use super::{Query, kernel};
 use crate::Result;
-use crate::features::{Pyramid, SheetLayout};
+use crate::features::{AtlasLayout, Pyramid};
 use crate::gpu::{Binding, Cost, Gpu, Kernel, Layout, Recorder, Scratch, TaskList, shader_struct};
 
 /// Four words and a histogram (see `tallies.wgsl`).
@@ -84,7 +84,7 @@ impl Selector {
     /// `queries` are each image's. What is needed to understand the hits is added to `origins`.
     pub fn plan(
         gpu: &Gpu,
-        (maps, layout): (&Maps, &SheetLayout),
+        (maps, layout): (&Maps, &AtlasLayout),
         (target, queries): (usize, &[Vec<Query>]),
         origins: &mut Vec<Origin>,
     ) -> Self {

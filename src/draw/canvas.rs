@@ -28,7 +28,7 @@ pub(super) fn paint(image: &mut RgbImage, draw: impl FnOnce(&Canvas) -> Drawn) -
 }
 
 pub(super) fn paint_new([width, height]: [u32; 2], draw: impl FnOnce(&Canvas) -> Drawn) -> Result<RgbImage> {
-    crate::data::check_image_size(width, height)?;
+    crate::pixels::check_image_size(width, height)?;
     let mut image = RgbImage::from_pixel(width, height, image::Rgb([255; 3]));
     paint(&mut image, draw)?;
     Ok(image)

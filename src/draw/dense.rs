@@ -6,9 +6,9 @@ use plotters::prelude::*;
 
 use super::canvas::{Canvas, Drawn, FONT, colour, paint_new};
 use crate::Result;
-use crate::dense::candidates::VISIBLE_DEGREES;
+use crate::dense::VISIBLE_DEGREES;
 use crate::dense::generative::{PartView, Parts};
-use crate::geometry::{degrees_between, view_direction};
+use crate::geometry::{Viewpoint, degrees_between};
 use crate::model::DenseModel;
 
 const PANEL: IVec2 = IVec2::new(240, 210);
@@ -17,7 +17,7 @@ const MESH_SIDE: i32 = 520;
 
 pub(super) fn draw_dense(model: &DenseModel) -> Result<RgbImage> {
     let (parts, mut order) = (Parts::of(model), Vec::from_iter(0..model.mesh.views.len()));
-    order.sort_by(|&a, &b| model.mesh.views[a][0].total_cmp(&model.mesh.views[b][0]));
+    order.sort_by(|&a, &b| model.mesh.views[a].azimuth.total_cmp(&model.mesh.views[b].azimuth));
     let rows = (order.len() as i32 + COLUMNS - 1) / COLUMNS;
     paint_new([(COLUMNS * PANEL.x) as u32, (MESH_SIDE + rows * PANEL.y) as u32], |canvas| {
         draw_mesh(canvas, model)?;
@@ -37,7 +37,7 @@ pub(super) fn draw_dense(model: &DenseModel) -> Result<RgbImage> {
 /// The sphere from above: the centre looks straight down, the grey circle is level, and the front is at the bottom.
 fn draw_mesh(canvas: &Canvas, model: &DenseModel) -> Drawn {
     let (centre, level) = (Vec2::new((COLUMNS * PANEL.x) as f32, MESH_SIDE as f32) / 2.0, 0.4 * MESH_SIDE as f32);
-    let place = |[azimuth, elevation]: [f32; 2]| -> (i32, i32) {
+    let place = |Viewpoint { azimuth, elevation }| -> (i32, i32) {
         let outward = Vec2::from_angle((90.0 - azimuth).to_radians());
         (centre + outward * level * (1.0 - elevation.clamp(-90.0, 90.0) / 90.0)).as_ivec2().into()
     };
@@ -49,22 +49,24 @@ fn draw_mesh(canvas: &Canvas, model: &DenseModel) -> Drawn {
     }
     for (view, &angles) in model.mesh.views.iter().enumerate() {
         canvas.draw(&Circle::new(place(angles), 4, RED.filled()))?;
-        canvas.draw_text(&view.to_string(), &style, place([angles[0], angles[1] - 8.0]))?;
+        canvas.draw_text(
+            &view.to_string(),
+            &style,
+            place(Viewpoint { elevation: angles.elevation - 8.0, ..angles }),
+        )?;
     }
     Ok(())
 }
 
 /// The tracks that the view sees, and each visible part's Gaussian.
 fn draw_view(canvas: &Canvas, model: &DenseModel, view: usize, parts: &[PartView]) -> Drawn {
-    let angles @ [azimuth, elevation] = model.mesh.views[view];
+    let angles @ Viewpoint { azimuth, elevation } = model.mesh.views[view];
     let pixel =
         |at: Vec2| -> (i32, i32) { (PANEL / 2 + (at.clamp_length_max(2.0) * 190.0).as_ivec2() + IVec2::Y * 8).into() };
     let style = TextStyle::from((FONT, 13).into_font());
     canvas.draw_text(&format!("view {view}: {azimuth:.0}°, {elevation:.0}°"), &style, (8, 4))?;
-    let seen = model
-        .points()
-        .iter()
-        .filter(|point| degrees_between(point.seen_from, view_direction(angles)) < VISIBLE_DEGREES);
+    let seen =
+        model.points().iter().filter(|point| degrees_between(point.seen_from, angles.direction()) < VISIBLE_DEGREES);
     for point in seen {
         canvas.draw(&Circle::new(
             pixel(model.camera(angles).project(point.position)),

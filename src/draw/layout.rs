@@ -5,9 +5,8 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::canvas::{Canvas, Drawn, FONT, colour};
-use crate::geometry::{Area, Camera};
+use crate::geometry::{Area, Camera, Viewpoint};
 use crate::model::{Part, Shape};
-use crate::render::View;
 
 /// The twelve edges between corners in the order of `Detection::box3d`, and a cross on the front face.
 pub(super) fn draw_box_3d(canvas: &Canvas, corners: [[f32; 2]; 8], style: ShapeStyle) -> Drawn {
@@ -25,10 +24,10 @@ pub(super) fn draw_layout<'a>(
     canvas: &Canvas,
     shape: &Shape,
     parts: impl Iterator<Item = &'a Part>,
-    [azimuth, elevation]: [f32; 2],
+    view: Viewpoint,
     panel: Area,
 ) -> Drawn {
-    let (camera, room) = (Camera::orbit(azimuth, elevation, View::DISTANCE), panel.size().as_vec2());
+    let (camera, room) = (Camera::orbit(view, Camera::USUAL_DISTANCE), panel.size().as_vec2());
     let bounds = camera.bounds(shape.corners());
     let scale = (room / Vec2::new(bounds.width(), bounds.height()).max(Vec2::splat(0.01))).min_element();
     let camera = camera.zoomed(scale, panel.min.as_vec2() + room / 2.0 - Vec2::from(bounds.centre()) * scale);

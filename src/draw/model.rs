@@ -9,8 +9,8 @@ use plotters::prelude::*;
 use super::canvas::{Canvas, Drawn, FONT, colour, outline, paint_new};
 use super::layout::draw_layout;
 use crate::Result;
-use crate::geometry::Area;
-use crate::model::{Component, Filter, Model, Part};
+use crate::geometry::{Area, Viewpoint};
+use crate::model::{Component, Filter, Model, Part, StarModel};
 
 /// Pixels on the side of a part's cell.
 const CELL: i32 = 16;
@@ -26,9 +26,14 @@ const HIGH_COST: f32 = 0.6;
 /// A dense model gets its view mesh, and its parts in each key view.
 pub fn draw_model(model: &Model) -> Result<RgbImage> {
     model.validate()?;
-    if let Some(dense) = &model.dense {
-        return super::dense::draw_dense(dense);
+    match model {
+        Model::Star(star) => draw_star(star),
+        #[cfg(feature = "dense")]
+        Model::Dense(dense) => super::dense::draw_dense(dense),
     }
+}
+
+fn draw_star(model: &StarModel) -> Result<RgbImage> {
     let rows = model.components.iter().enumerate().filter(|(index, c)| c.mirror_of.is_none_or(|twin| twin >= *index));
     let rows: Vec<(usize, &Component, Area)> = rows.map(|(index, c)| (index, c, extent(model, c))).collect();
     let panel = rows.iter().map(|(.., extent)| extent.size().x * CELL + GAP).max().unwrap_or(0).max(200);
@@ -38,7 +43,7 @@ pub fn draw_model(model: &Model) -> Result<RgbImage> {
         if let Some(shape) = &model.shape {
             let parts: BTreeMap<u32, &Part> =
                 model.components.iter().flat_map(|c| &c.parts).map(|p| (p.id, p)).collect();
-            for (view, half) in [[40.0, 25.0], [130.0, 25.0]].into_iter().zip(0..) {
+            for (view, half) in [40.0, 130.0].map(|azimuth| Viewpoint::new(azimuth, 25.0)).into_iter().zip(0..) {
                 let area = Area::new(IVec2::new(2 * half * panel, 0), IVec2::new(2 * (half + 1) * panel, OVERVIEW));
                 draw_layout(canvas, shape, parts.values().copied(), view, area.grown(-GAP))?;
             }
@@ -68,7 +73,8 @@ pub fn draw_model(model: &Model) -> Result<RgbImage> {
             if let Some(shape) = &model.shape {
                 let corner = IVec2::new(GAP + 3 * panel, top + CAPTION);
                 let area = Area::new(corner, corner + IVec2::new(panel - GAP, extent.size().y * CELL));
-                let view = [component.azimuth, component.elevation].map(Option::unwrap_or_default);
+                let view =
+                    Viewpoint::new(component.azimuth.unwrap_or_default(), component.elevation.unwrap_or_default());
                 draw_layout(canvas, shape, component.parts.iter(), view, area)?;
             }
             top += extent.size().y * CELL + CAPTION + GAP;
@@ -78,7 +84,7 @@ pub fn draw_model(model: &Model) -> Result<RgbImage> {
 }
 
 /// In part cells.
-fn extent(model: &Model, component: &Component) -> Area {
+fn extent(model: &StarModel, component: &Component) -> Area {
     let parts =
         component.parts.iter().map(|p| Area::new(p.anchor.into(), IVec2::from(p.anchor) + model.size_of(p.filter)));
     parts.fold(Area::new(IVec2::ZERO, 2 * model.size_of(component.root)), Area::hull)

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::matching::Truth;
+use super::matching::GroundTruth;
 use super::precision::Curve;
 
 /// An image's further detections are left out.
@@ -20,7 +20,7 @@ pub struct CocoScores {
     pub ap75: f64,
 }
 
-pub(super) fn score(truth: &Truth) -> CocoScores {
+pub(super) fn score(truth: &GroundTruth) -> CocoScores {
     let (mut truth, mut counts) = (truth.clone(), vec![0; truth.images.len()]);
     truth.detections.retain(|&(image, _)| {
         counts[image] += 1;

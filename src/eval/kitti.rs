@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::matching::{Truth, overlap};
+use super::matching::{GroundTruth, overlap};
 use crate::data::{KITTI_GRADES, Object, same_class};
 use crate::detect::Detection;
 
@@ -24,7 +24,7 @@ pub struct KittiScores {
     pub hard: f64,
 }
 
-pub(super) fn score(truth: &Truth, class: &str) -> KittiScores {
+pub(super) fn score(truth: &GroundTruth, class: &str) -> KittiScores {
     let min_overlap = if VEHICLES.iter().any(|vehicle| same_class(vehicle, class)) { 0.7 } else { 0.5 };
     let mut detections = vec![Vec::new(); truth.images.len()];
     truth.detections.iter().for_each(|&(image, detection)| detections[image].push(detection));

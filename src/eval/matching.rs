@@ -11,19 +11,19 @@ const KITTI_MIN_HEIGHT: f32 = KITTI_GRADES[2].min_height;
 
 /// One class's objects and detections.
 #[derive(Clone)]
-pub(super) struct Truth<'a> {
-    pub images: Vec<ImageTruth>,
+pub(super) struct GroundTruth<'a> {
+    pub images: Vec<ImageLabels>,
     /// With their images, best first.
     pub detections: Vec<(usize, &'a Detection)>,
 }
 
 #[derive(Clone)]
-pub(super) struct ImageTruth {
+pub(super) struct ImageLabels {
     pub protocol: Protocol,
     pub objects: Vec<Object>,
 }
 
-pub(super) struct Verdict<'a> {
+pub(super) struct Outcome<'a> {
     pub image: usize,
     pub detection: &'a Detection,
     /// `None` for a false alarm, which includes a second detection of an object.
@@ -40,7 +40,7 @@ pub(super) fn overlap(detection: &Detection, object: &Object) -> f64 {
     if common > 0.0 { common / whole } else { 0.0 }
 }
 
-impl ImageTruth {
+impl ImageLabels {
     fn is_required(&self, object: &Object) -> bool {
         !object.difficult && (self.protocol != Protocol::Kitti || object.bounding_box.height() > KITTI_MIN_HEIGHT)
     }
@@ -60,12 +60,12 @@ impl ImageTruth {
     }
 }
 
-impl<'a> Truth<'a> {
+impl<'a> GroundTruth<'a> {
     pub fn new(dataset: &Dataset, class: &str, detections: &'a [Vec<Detection>]) -> Self {
         let images = dataset
             .images
             .iter()
-            .map(|image| ImageTruth { protocol: image.protocol, objects: image.objects_for(class) });
+            .map(|image| ImageLabels { protocol: image.protocol, objects: image.objects_for(class) });
         let all = detections.iter().enumerate().flat_map(|(image, list)| list.iter().map(move |d| (image, d)));
         let mut detections: Vec<_> = all.filter(|(_, detection)| same_class(&detection.class, class)).collect();
         detections.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
@@ -87,20 +87,20 @@ impl<'a> Truth<'a> {
     }
 
     /// Best first. Detections of objects that are not required are left out.
-    pub fn judge(&self, min_overlap: f64) -> Vec<Verdict<'_>> {
+    pub fn judge(&self, min_overlap: f64) -> Vec<Outcome<'_>> {
         let mut taken = HashSet::new();
-        let verdicts = self.detections.iter().filter_map(|&(image, detection)| {
+        let outcomes = self.detections.iter().filter_map(|&(image, detection)| {
             let truth = &self.images[image];
             if truth.protocol == Protocol::Kitti && detection.bounding_box.height() < KITTI_MIN_HEIGHT {
                 return None;
             }
             let Some(index) = truth.pair(detection, min_overlap, |index| taken.contains(&(image, index))) else {
-                return Some(Verdict { image, detection, found: None });
+                return Some(Outcome { image, detection, found: None });
             };
             let (object, is_first) = (&truth.objects[index], taken.insert((image, index)));
-            truth.is_required(object).then_some(Verdict { image, detection, found: is_first.then_some(object) })
+            truth.is_required(object).then_some(Outcome { image, detection, found: is_first.then_some(object) })
         });
-        verdicts.collect()
+        outcomes.collect()
     }
 
     /// In percent.

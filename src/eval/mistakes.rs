@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::matching::Verdict;
+use super::matching::Outcome;
 use crate::data::Dataset;
 use crate::geometry::azimuth_distance;
 
@@ -27,9 +27,9 @@ pub struct Mistakes {
     pub opposite_views: usize,
 }
 
-pub(super) fn sort(dataset: &Dataset, class: &str, best: &[Verdict]) -> Mistakes {
+pub(super) fn sort(dataset: &Dataset, class: &str, best: &[Outcome]) -> Mistakes {
     let mut mistakes = Mistakes::default();
-    for Verdict { image, detection, found } in best {
+    for Outcome { image, detection, found } in best {
         if let Some(object) = found {
             let truth = object.azimuth.or(object.view_range.map(|range| range.centre));
             let both = truth.and_then(|truth| Some((truth, detection.azimuth_near(truth)?)));

@@ -19,7 +19,7 @@ pub use viewpoint::{VIEW_BINS, ViewpointScores};
 use crate::data::{Dataset, Protocol};
 use crate::detect::Detection;
 use crate::{Error, Result};
-use matching::Truth;
+use matching::GroundTruth;
 use precision::Curve;
 
 /// The IoU from which a detection finds an object.
@@ -69,15 +69,15 @@ pub fn evaluate(dataset: &Dataset, class: &str, detections: &[Vec<Detection>]) -
         return Err(Error::InvalidSetting(format!("there are {lists} lists of detections for {images} images")));
     }
     dataset.require_class(class)?;
-    let truth = Truth::new(dataset, class, detections);
+    let truth = GroundTruth::new(dataset, class, detections);
     let objects = truth.count(|_| true);
     if objects == 0 {
         return Err(Error::UnusableData(format!(
             "every \"{class}\" in the data is difficult, a crowd or below KITTI's 25 pixels"
         )));
     }
-    let verdicts = truth.judge(MIN_OVERLAP);
-    let curve = Curve::of_detections(&verdicts, objects);
+    let outcomes = truth.judge(MIN_OVERLAP);
+    let curve = Curve::of_detections(&outcomes, objects);
     let overlaps = (10..20u8).map(|step| f64::from(step) / 20.0);
     let recall_at = |overlap: f64| Curve::of_detections(&truth.judge(overlap), objects).recall_at(HIGH_PRECISION);
     let follows = |protocol: Protocol| dataset.images.iter().all(|image| image.protocol == protocol);
@@ -91,9 +91,9 @@ pub fn evaluate(dataset: &Dataset, class: &str, detections: &[Vec<Detection>]) -
         recall_at_90_precision: overlaps.map(|overlap| [overlap, recall_at(overlap)]).collect(),
         coco: follows(Protocol::Coco).then(|| coco::score(&truth)),
         kitti: follows(Protocol::Kitti).then(|| kitti::score(&truth, class)),
-        mistakes: mistakes::sort(dataset, class, &verdicts[..objects.min(verdicts.len())]),
-        viewpoint: viewpoint::score(&verdicts, &truth),
+        mistakes: mistakes::sort(dataset, class, &outcomes[..objects.min(outcomes.len())]),
+        viewpoint: viewpoint::score(&outcomes, &truth),
         curve: curve.percentages(),
-        scores: verdicts.iter().map(|verdict| verdict.detection.score).collect(),
+        scores: outcomes.iter().map(|outcome| outcome.detection.score).collect(),
     })
 }

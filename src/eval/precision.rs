@@ -1,6 +1,6 @@
 //! Precision-recall curves and their averages. Results are in percent.
 
-use super::matching::Verdict;
+use super::matching::Outcome;
 
 /// `[recall, precision]` after each detection, as fractions.
 pub(super) struct Curve(Vec<[f64; 2]>);
@@ -17,8 +17,8 @@ impl Curve {
         Self(points.collect())
     }
 
-    pub fn of_detections(verdicts: &[Verdict], objects: usize) -> Self {
-        Self::new(verdicts.iter().map(|verdict| (verdict.found.is_some(), verdict.found.is_some())), objects)
+    pub fn of_detections(outcomes: &[Outcome], objects: usize) -> Self {
+        Self::new(outcomes.iter().map(|outcome| (outcome.found.is_some(), outcome.found.is_some())), objects)
     }
 
     pub fn eleven_point_ap(&self) -> f64 {

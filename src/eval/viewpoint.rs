@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::MIN_OVERLAP;
-use super::matching::{Truth, Verdict};
+use super::matching::{GroundTruth, Outcome};
 use super::precision::Curve;
 use crate::geometry::{azimuth_bin, azimuth_distance};
 
@@ -36,14 +36,14 @@ pub struct ViewpointScores {
 }
 
 /// The true azimuth, and the told one.
-fn angles(verdict: &Verdict) -> Option<(f32, f32)> {
-    let truth = verdict.found?.azimuth?;
-    Some((truth, verdict.detection.azimuth_near(truth)?))
+fn angles(outcome: &Outcome) -> Option<(f32, f32)> {
+    let truth = outcome.found?.azimuth?;
+    Some((truth, outcome.detection.azimuth_near(truth)?))
 }
 
-pub(super) fn score(verdicts: &[Verdict], truth: &Truth) -> Option<ViewpointScores> {
+pub(super) fn score(outcomes: &[Outcome], truth: &GroundTruth) -> Option<ViewpointScores> {
     let (mut confusion, mut errors) = ([[0; VIEW_BINS]; VIEW_BINS], Vec::new());
-    for (truth, told) in verdicts.iter().filter_map(angles) {
+    for (truth, told) in outcomes.iter().filter_map(angles) {
         confusion[azimuth_bin(truth, VIEW_BINS)][azimuth_bin(told, VIEW_BINS)] += 1;
         errors.push(azimuth_distance(truth, told));
     }
@@ -53,13 +53,13 @@ pub(super) fn score(verdicts: &[Verdict], truth: &Truth) -> Option<ViewpointScor
     let shares: Vec<f64> = rows.map(|(bin, row)| f64::from(row[bin]) / f64::from(row.iter().sum::<u32>())).collect();
 
     let (strict, objects) = (truth.without_difficult(), truth.count(|object| object.azimuth.is_some()));
-    let verdicts = strict.judge(MIN_OVERLAP);
+    let outcomes = strict.judge(MIN_OVERLAP);
     let curves = AVP_BINS.map(|bins| {
-        let judged = verdicts.iter().filter(|verdict| verdict.found.is_none_or(|object| object.azimuth.is_some()));
+        let judged = outcomes.iter().filter(|outcome| outcome.found.is_none_or(|object| object.azimuth.is_some()));
         let same_bin = |(truth, told)| azimuth_bin(truth, bins) == azimuth_bin(told, bins);
         (
             bins,
-            Curve::new(judged.map(|verdict| (verdict.found.is_some(), angles(verdict).is_some_and(same_bin))), objects),
+            Curve::new(judged.map(|outcome| (outcome.found.is_some(), angles(outcome).is_some_and(same_bin))), objects),
         )
     });
     Some(ViewpointScores {

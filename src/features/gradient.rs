@@ -1,11 +1,11 @@
-//! From photos to the gradients of a sheet, octave by octave. Each piece resizes only the area that it needs.
+//! From photos to the gradients of an atlas, octave by octave. Each piece resizes only the area that it needs.
 
 use std::collections::BTreeMap;
 
 use glam::IVec2;
 use smallvec::SmallVec;
 
-use super::SheetLayout;
+use super::AtlasLayout;
 use super::level::ImageId;
 use super::pieces::Piece;
 use super::pixels::{Band, Pages, Plane};
@@ -89,7 +89,7 @@ pub(super) fn halved_bytes(piece: &Piece) -> u64 {
 /// Records the passes, which leave the gradients in `Scratch::GradientsOrSpectra`.
 pub(super) fn compute(
     recorder: &mut Recorder,
-    layout: &SheetLayout,
+    layout: &AtlasLayout,
     photos: &BTreeMap<usize, Plane>,
 ) -> Result<Gradients> {
     let pieces = layout.pieces.iter().enumerate().filter(|(_, piece)| photos.contains_key(&piece.image));

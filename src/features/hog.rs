@@ -1,13 +1,14 @@
-//! From gradients to the cells of one sheet: histograms and normalisation.
+//! From gradients to the cells of one atlas: histograms and normalisation.
 
 use std::collections::BTreeMap;
 
 use glam::IVec2;
 
 use super::gradient::Gradients;
-use super::{CELL_BYTES, Region, Sheet};
+use super::{Atlas, CELL_BYTES, Region};
 use crate::Result;
 use crate::gpu::{Binding, Cost, Kernel, Layout, Recorder, Scratch, TaskList, shader_struct};
+use crate::model::CHANNELS;
 
 /// For one cell.
 const BIN_BYTES: u64 = 48;
@@ -55,7 +56,7 @@ shader_struct! {
 }
 
 const fn kernel(name: &'static str, source: &'static str, task: &'static [Layout]) -> Kernel {
-    Kernel::new(name, source, task).with_constants(&[("BIN_STEPS", BIN_STEPS)])
+    Kernel::new(name, source, task).with_constants(&[("BIN_STEPS", BIN_STEPS), ("CHANNELS", CHANNELS as u32)])
 }
 
 pub(super) const HISTOGRAM: Kernel =
@@ -64,11 +65,11 @@ pub(super) const NORMALISE: Kernel =
     kernel("normalise", include_str!("../../shaders/normalise.wgsl"), &[NormaliseTask::LAYOUT]);
 
 /// Records the passes for the regions that have gradients.
-pub(super) fn compute(recorder: &mut Recorder, sheet: &Sheet, gradients: &Gradients) -> Result<()> {
+pub(super) fn compute(recorder: &mut Recorder, atlas: &Atlas, gradients: &Gradients) -> Result<()> {
     let gpu = &recorder.gpu;
     let (mut by_strip, mut normalise, mut first_histogram) = (BTreeMap::new(), TaskList::new(gpu), 0);
     let mut last_read = None;
-    for Region { level, area, first_cell, piece } in &sheet.layout.regions {
+    for Region { level, area, first_cell, piece } in &atlas.layout.regions {
         let Some(&(pixels, first_gradient)) = gradients.get(&(*piece, level.image.halvings)) else { continue };
         let (cells, gradient_stride) = (area.grown(1), pixels.size().x);
         let first_energy = 2 * first_histogram + (cells.count() * BIN_BYTES / 4) as i32;
@@ -108,5 +109,5 @@ pub(super) fn compute(recorder: &mut Recorder, sheet: &Sheet, gradients: &Gradie
         let bindings = [Binding::whole(Scratch::GradientsOrSpectra), histograms.clone(), histograms.clone()];
         recorder.dispatch_tasks(&HISTOGRAM.variant(strip), &list, 1, &bindings)?;
     }
-    recorder.dispatch_tasks(&NORMALISE, &normalise, 1, &[histograms.clone(), histograms, Binding::whole(sheet.cells)])
+    recorder.dispatch_tasks(&NORMALISE, &normalise, 1, &[histograms.clone(), histograms, Binding::whole(atlas.cells)])
 }

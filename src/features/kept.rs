@@ -5,9 +5,10 @@ use std::ops::Range;
 use glam::IVec2;
 
 use super::pieces::Piece;
-use super::{CELL_BYTES, Sheet};
+use super::{Atlas, CELL_BYTES};
 use crate::geometry::Area;
 use crate::gpu::{Binding, Cost, Download, Kernel, Recorder, Scratch, TaskList, shader_struct};
+use crate::model::CHANNELS;
 use crate::{Error, Result};
 
 shader_struct! {
@@ -22,7 +23,8 @@ shader_struct! {
 }
 
 pub(super) const GATHER: Kernel =
-    Kernel::new("gather", include_str!("../../shaders/gather.wgsl"), &[GatherTask::LAYOUT]);
+    Kernel::new("gather", include_str!("../../shaders/gather.wgsl"), &[GatherTask::LAYOUT])
+        .with_constants(&[("CHANNELS", CHANNELS as u32)]);
 
 /// One image's features. It can join any batch.
 #[derive(Clone, Default)]
@@ -42,15 +44,15 @@ pub(crate) struct Window<'a> {
 }
 
 impl KeptPyramid {
-    /// Copies a sheet's pieces to the pyramids of their images, which are in the order of the batch.
-    pub fn keep(recorder: &mut Recorder, sheet: &Sheet, pyramids: &mut [Self]) -> Result<()> {
-        let all: Vec<(usize, &Piece)> = sheet.layout.pieces.iter().enumerate().collect();
+    /// Copies an atlas's pieces to the pyramids of their images, which are in the order of the batch.
+    pub fn keep(recorder: &mut Recorder, atlas: &Atlas, pyramids: &mut [Self]) -> Result<()> {
+        let all: Vec<(usize, &Piece)> = atlas.layout.pieces.iter().enumerate().collect();
         for own in all.chunk_by(|a, b| a.1.image == b.1.image) {
-            let (start, end) = (place(sheet, own[0].0).start, place(sheet, own[own.len() - 1].0).end);
+            let (start, end) = (place(atlas, own[0].0).start, place(atlas, own[own.len() - 1].0).end);
             let buffer = recorder.gpu.buffer(end - start)?;
-            recorder.copy(sheet.cells, start..end, &buffer, 0);
+            recorder.copy(atlas.cells, start..end, &buffer, 0);
             for &(index, piece) in own {
-                let bytes = place(sheet, index);
+                let bytes = place(atlas, index);
                 pyramids[piece.image].pieces.push((
                     piece.clone(),
                     buffer.clone(),
@@ -79,16 +81,16 @@ impl KeptPyramid {
         self.pieces.iter().map(|(piece, ..)| piece)
     }
 
-    /// Copies the cells for the sheet's piece with this index into the sheet.
-    pub(super) fn restore(&self, recorder: &mut Recorder, sheet: &Sheet, index: usize) {
-        let (_, buffer, bytes) = &self.pieces[sheet.layout.pieces[index].index];
-        recorder.copy(buffer, bytes.clone(), sheet.cells, place(sheet, index).start);
+    /// Copies the cells for the atlas's piece with this index into the atlas.
+    pub(super) fn restore(&self, recorder: &mut Recorder, atlas: &Atlas, index: usize) {
+        let (_, buffer, bytes) = &self.pieces[atlas.layout.pieces[index].index];
+        recorder.copy(buffer, bytes.clone(), atlas.cells, place(atlas, index).start);
     }
 }
 
-/// The bytes of a piece's cells in its sheet.
-fn place(sheet: &Sheet, piece: usize) -> Range<u64> {
-    let regions = &sheet.layout.regions[sheet.layout.regions_of(piece)];
+/// The bytes of a piece's cells in its atlas.
+fn place(atlas: &Atlas, piece: usize) -> Range<u64> {
+    let regions = &atlas.layout.regions[atlas.layout.regions_of(piece)];
     let [start, end] = [regions[0].cells().start, regions[regions.len() - 1].cells().end];
     start as u64 * CELL_BYTES..end as u64 * CELL_BYTES
 }

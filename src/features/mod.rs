@@ -1,35 +1,36 @@
 //! From a batch of images to their HOG pyramids, on the GPU.
 //!
-//! Each pyramid is cut into pieces, and the pieces of all images are packed into sheets. A sheet is one buffer that
+//! Each pyramid is cut into pieces, and the pieces of all images are packed into atlases. An atlas is one buffer that
 //! holds many levels, or areas of levels where they are too large, so that each stage is one dispatch.
 
+mod atlas;
+mod crops;
 mod gradient;
+mod grid;
 mod hog;
 mod hues;
 mod kept;
 mod level;
-mod patches;
 mod pieces;
 mod pixels;
 mod request;
-mod sheet;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use glam::{IVec2, UVec2};
-use image::RgbImage;
 
+pub(crate) use atlas::{AtlasLayout, Region, plan};
+pub(crate) use crops::{Crop, CropFeatures, crop};
+pub(crate) use grid::CellGrid;
 pub(crate) use kept::{KeptPyramid, Window, gather};
 pub(crate) use level::Pyramid;
-pub(crate) use patches::{PatchFeatures, patch};
 pub(crate) use pixels::SPARE_BYTES;
 pub(crate) use request::{Request, Selection, Tiling};
-pub(crate) use sheet::{Region, SheetLayout, plan};
 
-use crate::Result;
 use crate::gpu::{Recorder, Scratch};
 use crate::model::CHANNELS;
+use crate::{ImageView, Result};
 
 /// The features of a cell, each a 16-bit fraction of 1.
 pub(crate) type Cell = [u16; CHANNELS];
@@ -57,7 +58,7 @@ pub(crate) enum Input<'a> {
 /// Where an image's pixels are. A pass that turns or warps a photo can hand over its copies as drawn images.
 #[derive(Clone, Copy)]
 pub(crate) enum Source<'a> {
-    Host(&'a RgbImage),
+    Host(ImageView<'a>),
     /// RGB bytes in `Scratch::Renderings`.
     Drawn {
         first_pixel: i32,
@@ -66,7 +67,7 @@ pub(crate) enum Source<'a> {
 }
 
 impl<'a> Input<'a> {
-    pub fn photo(image: &'a RgbImage, request: &'a Request) -> Self {
+    pub fn photo(image: ImageView<'a>, request: &'a Request) -> Self {
         Self::Pixels(Source::Host(image), request)
     }
 }
@@ -74,28 +75,28 @@ impl<'a> Input<'a> {
 impl Source<'_> {
     fn size(&self) -> UVec2 {
         match self {
-            Self::Host(pixels) => pixels.dimensions().into(),
+            Self::Host(pixels) => pixels.size().into(),
             Self::Drawn { size, .. } => size.as_uvec2(),
         }
     }
 }
 
-/// Features on the GPU. They last until the recorder's next sheet or search.
-pub(crate) struct Sheet {
-    pub layout: Arc<SheetLayout>,
+/// Features on the GPU. They last until the recorder's next atlas or search.
+pub(crate) struct Atlas {
+    pub layout: Arc<AtlasLayout>,
     pub cells: Scratch,
 }
 
-impl Sheet {
+impl Atlas {
     pub fn bytes(&self) -> u64 {
         u64::from(self.layout.cells) * CELL_BYTES
     }
 }
 
-/// Makes the sheets of one batch, one after the other. No other batch may use the recorder meanwhile.
+/// Makes the atlases of one batch, one after the other. No other batch may use the recorder meanwhile.
 pub(crate) struct Extractor<'a> {
     batch: &'a [Input<'a>],
-    /// By their place in the batch. A photo that spans several sheets goes up once.
+    /// By their place in the batch. A photo that spans several atlases goes up once.
     photos: BTreeMap<usize, pixels::Plane>,
 }
 
@@ -104,8 +105,8 @@ impl<'a> Extractor<'a> {
         Self { batch, photos: BTreeMap::new() }
     }
 
-    /// Records the passes for one of the sheets that `plan` gave for this batch.
-    pub fn extract(&mut self, recorder: &mut Recorder, layout: SheetLayout) -> Result<Sheet> {
+    /// Records the passes for one of the atlases that `plan` gave for this batch.
+    pub fn extract(&mut self, recorder: &mut Recorder, layout: AtlasLayout) -> Result<Atlas> {
         let sources = layout.pieces.iter().filter_map(|piece| match self.batch[piece.image] {
             Input::Pixels(source, _) => Some((piece.image, source)),
             Input::Kept(_) => None,
@@ -114,15 +115,15 @@ impl<'a> Extractor<'a> {
         if !sources.keys().all(|image| self.photos.contains_key(image)) {
             self.photos = pixels::upload(recorder, &sources)?;
         }
-        let sheet = Sheet { layout: Arc::new(layout), cells: Scratch::CellsOrScores };
-        recorder.reserve(sheet.cells, sheet.bytes())?;
-        let gradients = gradient::compute(recorder, &sheet.layout, &self.photos)?;
-        hog::compute(recorder, &sheet, &gradients)?;
-        for (index, piece) in sheet.layout.pieces.iter().enumerate() {
+        let atlas = Atlas { layout: Arc::new(layout), cells: Scratch::CellsOrScores };
+        recorder.reserve(atlas.cells, atlas.bytes())?;
+        let gradients = gradient::compute(recorder, &atlas.layout, &self.photos)?;
+        hog::compute(recorder, &atlas, &gradients)?;
+        for (index, piece) in atlas.layout.pieces.iter().enumerate() {
             if let Input::Kept(pyramid) = self.batch[piece.image] {
-                pyramid.restore(recorder, &sheet, index);
+                pyramid.restore(recorder, &atlas, index);
             }
         }
-        Ok(sheet)
+        Ok(atlas)
     }
 }

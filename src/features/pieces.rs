@@ -8,7 +8,7 @@ use super::{Request, Selection};
 use crate::geometry::Area;
 use crate::{Error, Result};
 
-/// Levels of one chain that must share a sheet. Over an image's pieces, each root position occurs once.
+/// Levels of one chain that must share an atlas. Over an image's pieces, each root position occurs once.
 #[derive(Clone, Debug)]
 pub(crate) struct Piece {
     /// Its image's place in the batch, and its own among that image's pieces.

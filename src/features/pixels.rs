@@ -79,12 +79,8 @@ pub(super) fn upload(recorder: &mut Recorder, sources: &BTreeMap<usize, Source>)
         Source::Host(pixels) => {
             let plane = pages.allocate(recorder, Area::new(IVec2::ZERO, source.size().as_ivec2()))?;
             for Band { stored_rows, page, origin, .. } in &plane.bands {
-                let [first, end] = [stored_rows.start, stored_rows.end].map(|row| row * plane.width);
-                recorder.upload(
-                    &pixels.as_raw()[3 * first as usize..3 * end as usize],
-                    *page,
-                    3 * (origin + first) as u64,
-                )?;
+                let rows = pixels.packed_rows(stored_rows.start as u32..stored_rows.end as u32);
+                recorder.upload(&rows, *page, 3 * (origin + stored_rows.start * plane.width) as u64)?;
             }
             Ok(plane)
         }

@@ -36,6 +36,7 @@ impl Area {
     }
 
     /// The area must not be empty.
+    #[cfg(feature = "dense")]
     pub fn random_position(self, rng: &mut fastrand::Rng) -> IVec2 {
         [0, 1].map(|axis| rng.i32(self.min[axis]..self.max[axis])).into()
     }

@@ -3,21 +3,28 @@
 mod area;
 mod bounding_box;
 mod camera;
+mod camera_fit;
 mod period;
-mod pose;
+mod symmetry;
+#[cfg(feature = "dense")]
 mod two_views;
+#[cfg(feature = "dense")]
 mod view_mesh;
 mod viewpoint;
 
 pub(crate) use area::Area;
 pub use bounding_box::BoundingBox;
-pub(crate) use camera::Camera;
+pub use camera::{Camera, Intrinsics, Pose};
+pub use camera_fit::PosePriors;
+pub(crate) use camera_fit::{Sighting, fit_cameras};
 pub(crate) use period::Period;
-pub(crate) use pose::{Sighting, fit_pose};
+pub use symmetry::{SymmetryAxis, SymmetryGroup};
+#[cfg(feature = "dense")]
 pub(crate) use two_views::{Correspondence, Epipolar, fit_affine, outer};
-pub(crate) use view_mesh::{ViewMesh, Viewpoint};
-pub use viewpoint::{azimuth_bin, azimuth_distance, mean_azimuth, mirror_azimuth, wrap_azimuth};
-pub(crate) use viewpoint::{degrees_between, view_angles, view_direction};
+#[cfg(feature = "dense")]
+pub(crate) use view_mesh::{MorphedView, ViewMesh};
+pub(crate) use viewpoint::degrees_between;
+pub use viewpoint::{Viewpoint, azimuth_bin, azimuth_distance, mean_azimuth, mirror_azimuth, wrap_azimuth};
 
 /// The value that `share` of the values lie below, or 0 if there are none.
 pub(crate) fn quantile(values: impl Iterator<Item = f32>, share: f32) -> f32 {

@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::pipeline_cache::PipelineFile;
-use super::pipelines::Pipelines;
+use super::pipelines::{PipelineStore, Pipelines};
 use super::waiter::Waiter;
 use super::{AdapterSummary, Tuning, adapter};
 use crate::{Error, Result};
@@ -14,7 +13,7 @@ pub struct Gpu {
     pub(crate) device: wgpu::Device,
     pub(crate) queue: wgpu::Queue,
     pub(crate) tuning: Tuning,
-    pub(super) pipeline_file: Option<Arc<PipelineFile>>,
+    pub(super) pipeline_cache: Option<Arc<dyn PipelineStore>>,
     pub(super) shared: Arc<Shared>,
 }
 
@@ -57,7 +56,7 @@ impl Gpu {
         let waiter = Waiter::new(&device, loss.clone());
         let shared = Shared { pipelines: Pipelines::default(), waiter, summary: AdapterSummary::of(&info), loss };
         let tuning = Tuning::for_adapter(&info);
-        Self { device, queue, tuning, pipeline_file: None, shared: Arc::new(shared) }.with_tuning(tuning)
+        Self { device, queue, tuning, pipeline_cache: None, shared: Arc::new(shared) }.with_tuning(tuning)
     }
 
     /// Limits under which every pass runs. wgpu's defaults and its downlevel defaults both meet them.
@@ -68,12 +67,6 @@ impl Gpu {
     /// Features that are used where a device has them. None is required.
     pub fn optional_features() -> wgpu::Features {
         wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::SHADER_INT64 | wgpu::Features::PIPELINE_CACHE
-    }
-
-    /// Keeps compiled pipelines in a folder between runs, where the driver can. They are saved when the last clone goes.
-    pub fn with_pipeline_cache(self, folder: impl AsRef<std::path::Path>) -> Self {
-        let file = self.guarded(|| PipelineFile::open(&self.device, folder.as_ref())).ok().flatten();
-        Self { pipeline_file: file.map(Arc::new), ..self }
     }
 
     /// The same device under another tuning, reduced to what the device allows.

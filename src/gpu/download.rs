@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use futures::channel::oneshot;
+use futures_channel::oneshot;
 
 use super::Gpu;
 use super::memory::Pool;

@@ -6,12 +6,14 @@ mod device;
 mod download;
 mod kernel;
 mod memory;
+#[cfg(feature = "save")]
 mod pipeline_cache;
 mod pipelines;
 mod recorder;
 mod tasks;
 mod timing;
 mod tuning;
+#[cfg(feature = "save")]
 mod tuning_cache;
 mod upload;
 mod waiter;

@@ -17,6 +17,11 @@ pub(super) struct Pipeline {
 #[derive(Debug, Default)]
 pub(super) struct Pipelines(Mutex<HashMap<Key, Pipeline>>);
 
+/// Keeps compiled pipelines between runs.
+pub(super) trait PipelineStore: std::fmt::Debug + Send + Sync {
+    fn cache(&self) -> &wgpu::PipelineCache;
+}
+
 impl Gpu {
     /// One for each kernel. Those that are new are compiled side by side.
     pub(super) fn pipelines(&self, kernels: &[&Kernel]) -> Result<Vec<Pipeline>> {
@@ -59,7 +64,7 @@ impl Gpu {
                     zero_initialize_workgroup_memory: false,
                     ..Default::default()
                 },
-                cache: self.pipeline_file.as_ref().map(|file| &file.cache),
+                cache: self.pipeline_cache.as_ref().map(|store| store.cache()),
             });
             Pipeline { layout: pipeline.get_bind_group_layout(0), pipeline }
         })

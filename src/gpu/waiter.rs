@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread::JoinHandle;
 
-use futures::channel::oneshot;
+use futures_channel::oneshot;
 use wgpu::wgt::PollType;
 
 use super::locked;

@@ -1,11 +1,11 @@
 //! Ultra-wide-baseline matching: the geometry between two photos of one object, from its 3D parts.
 
-use glam::Mat3;
+use nalgebra::Matrix3;
 use serde::Serialize;
 
-use crate::detect::{Detection, azimuth_spread};
-use crate::geometry::fit_pose;
-use crate::model::Model;
+use crate::detect::Detection;
+use crate::geometry::fit_cameras;
+use crate::model::{Model, Shape};
 use crate::{Error, Result};
 
 /// A detection twice as large is preferred by this much score.
@@ -68,10 +68,9 @@ impl Photo {
 
 /// Matches photos with one model.
 pub struct Matcher {
-    outline: Vec<[f32; 3]>,
+    shape: Shape,
     class: String,
     threshold: f32,
-    azimuth_spread: f32,
 }
 
 impl Matcher {
@@ -80,10 +79,9 @@ impl Matcher {
         let missing =
             || Error::InvalidSetting("matching needs a model with 3D parts: train one with the method 3d".into());
         Ok(Self {
-            outline: model.shape.as_ref().ok_or_else(missing)?.outline.clone(),
+            shape: model.shape().ok_or_else(missing)?.clone(),
             class: model.class.clone(),
             threshold: model.threshold - THRESHOLD_RELIEF,
-            azimuth_spread: azimuth_spread(model),
         })
     }
 
@@ -95,16 +93,15 @@ impl Matcher {
     /// Fits both cameras and the object's shape at once, so it needs no part that both photos show.
     pub fn relate(&self, a: &Photo, b: &Photo) -> PairGeometry {
         let failed = |reason: String| PairGeometry { reason: Some(reason), ..Default::default() };
-        let [first, second] = [a, b].map(|photo| {
-            photo.subject().and_then(|found| Some((found, found.sighting(photo.size, self.azimuth_spread)?)))
-        });
+        let [first, second] =
+            [a, b].map(|photo| photo.subject().and_then(|found| Some((found, found.sighting(photo.size)?))));
         let ((in_a, sighting_a), (in_b, sighting_b)) = match (first, second) {
             (Some(first), Some(second)) => (first, second),
             (None, _) => return failed(format!("no {} was found in photo a", self.class)),
             (_, None) => return failed(format!("no {} was found in photo b", self.class)),
         };
-        let cameras = fit_pose(&self.outline, &[sighting_a, sighting_b]).cameras;
-        let rows = |matrix: Mat3| matrix.transpose().to_cols_array_2d();
+        let cameras = fit_cameras(&self.shape.outline, &self.shape.priors, &[sighting_a, sighting_b]).cameras;
+        let rows = |matrix: Matrix3<f32>| matrix.transpose().into();
         let matches = in_a.parts.iter().filter_map(|part| {
             let other = in_b.parts.iter().find(|other| other.id == part.id)?;
             Some(PartMatch { id: part.id, a: part.bounding_box.centre(), b: other.bounding_box.centre() })
@@ -112,7 +109,7 @@ impl Matcher {
         let fundamental = cameras[0].fundamental(&cameras[1]).map(rows);
         PairGeometry {
             fundamental,
-            rotation: Some(rows(cameras[1].rotation * cameras[0].rotation.transpose())),
+            rotation: Some(rows(cameras[0].relative_pose(&cameras[1]).rotation.into())),
             matches: matches.collect(),
             reason: fundamental.is_none().then(|| "both photos were taken from one place".into()),
         }

@@ -3,9 +3,9 @@
 use glam::{Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use super::validate::{Checked, check_table, sane, within};
-use super::{CHANNELS, MAX_PARTS, Shape, Table};
-use crate::geometry::{BoundingBox, Camera, ViewMesh, Viewpoint};
+use super::validate::{Checked, check_table, not_negative, positive, sane, within};
+use super::{CHANNELS, Common, MAX_PARTS, Shape, Table};
+use crate::geometry::{BoundingBox, Camera, MorphedView, ViewMesh, Viewpoint};
 
 /// Codewords, and the numbers that each has: 18 orientations in 2x2 cells.
 pub(crate) const WORDS: usize = 128;
@@ -23,9 +23,34 @@ pub(crate) const PART_FIELDS: usize = 8;
 /// The most key views in a dense model.
 pub const MAX_KEY_VIEWS: usize = 128;
 
-/// The statistics of a model that was learnt from a walk-around clip.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// How a dense model's statistics become scores and viewpoints.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct DenseSettings {
+    /// A detection's score is the verifier's, plus this much for each unit of vote above a half.
+    pub vote_weight: f32,
+    /// The viewpoint regression whitens axes down to the variance at this share of their number; weaker ones fade.
+    pub whitened_share: f32,
+    pub ridge: f32,
+    /// The deviation of the Parzen window around each key view.
+    pub window_degrees: f32,
+    /// The key views within this of the best one refine it.
+    pub peak_degrees: f32,
+}
+
+impl Default for DenseSettings {
+    fn default() -> Self {
+        Self { vote_weight: 0.5, whitened_share: 0.4, ridge: 1.5, window_degrees: 12.0, peak_degrees: 31.0 }
+    }
+}
+
+/// A model that was learnt from a walk-around clip.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct DenseModel {
+    /// What every kind of model has. Its fields can also be read as this model's own.
+    pub common: Common,
+    /// The shape of the clip's object.
+    pub shape: Shape,
+    pub(crate) settings: DenseSettings,
     pub(crate) mesh: ViewMesh,
     /// Of the clip's camera, in object diagonals.
     pub(crate) distance: f32,
@@ -39,7 +64,6 @@ pub struct DenseModel {
     pub(crate) parts: usize,
     /// The columns and rows that a box's features are sampled on.
     pub(crate) grid: [usize; 2],
-    #[serde(skip)]
     pub(crate) tables: Tables,
 }
 
@@ -91,8 +115,8 @@ impl Tables {
 }
 
 impl DenseModel {
-    /// Each key view's azimuth and elevation, in degrees.
-    pub fn key_views(&self) -> &[[f32; 2]] {
+    /// The viewpoints between which all others are morphed.
+    pub fn key_views(&self) -> &[Viewpoint] {
         &self.mesh.views
     }
 
@@ -119,34 +143,45 @@ impl DenseModel {
     }
 
     /// Its image is the view plane, whose unit is the object's diagonal.
-    pub(crate) fn camera(&self, [azimuth, elevation]: [f32; 2]) -> Camera {
-        Camera::orbit(azimuth, elevation, self.distance)
+    pub(crate) fn camera(&self, view: Viewpoint) -> Camera {
+        Camera::orbit(view, self.distance)
     }
 
     /// The object's box in the view plane.
-    pub(crate) fn bounds(&self, shape: &Shape, angles: [f32; 2]) -> BoundingBox {
-        self.camera(angles).bounds(shape.outline.iter().copied().map(Vec3::from)).grown([1e-3; 2])
+    pub(crate) fn bounds(&self, angles: Viewpoint) -> BoundingBox {
+        self.camera(angles).bounds(self.shape.outline.iter().copied().map(Vec3::from)).grown([1e-3; 2])
     }
 
     /// The view that the model has for a direction.
-    pub(crate) fn viewpoint(&self, direction: Vec3) -> Viewpoint {
+    pub(crate) fn viewpoint(&self, direction: Vec3) -> MorphedView {
         let between = self.mesh.locate(direction);
         if self.morph { between } else { self.mesh.key_view(between.nearest()) }
     }
 
     /// Where a point of the object is in the view plane.
-    pub(crate) fn morphed(&self, viewpoint: &Viewpoint, point: Vec3) -> Vec2 {
+    pub(crate) fn morphed(&self, viewpoint: &MorphedView, point: Vec3) -> Vec2 {
         viewpoint.morph(|view| self.camera(self.mesh.views[view]).project(point))
     }
 
-    pub(super) fn check(&self) -> Checked {
+    /// As `Model::validate`.
+    pub fn validate(&self) -> crate::Result<()> {
+        self.check().map_err(crate::Error::InvalidModel)
+    }
+
+    fn check(&self) -> Checked {
+        self.common.check()?;
+        self.shape.check()?;
         let views = self.mesh.views.len();
         within("the number of key views", views, 1, MAX_KEY_VIEWS)?;
         within("the number of triangles", self.mesh.triangles.len(), 1, 4 * MAX_KEY_VIEWS)?;
         self.mesh.triangles.iter().flatten().try_for_each(|&view| within("a triangle's corner", view, 0, views - 1))?;
         within("the number of parts", self.parts, 0, MAX_PARTS)?;
         self.grid.iter().try_for_each(|&side| within("a side of the grid", side, 1, 64))?;
-        sane(self.mesh.views.iter().flatten().copied().chain([self.distance]).chain(self.pivot))?;
+        let angles = self.mesh.views.iter().flat_map(|view| [view.azimuth, view.elevation]);
+        sane(angles.chain([self.distance]).chain(self.pivot))?;
+        let DenseSettings { vote_weight, whitened_share, ridge, window_degrees, peak_degrees } = self.settings;
+        not_negative([vote_weight, whitened_share, 1.0 - whitened_share])?;
+        positive([ridge, window_degrees, peak_degrees])?;
 
         let Tables { points, codebook, parts, splits, leaves, verifiers, axes, exemplars } = &self.tables;
         let (sampled, nodes) = (self.grid[0] * self.grid[1] * CHANNELS, self.forests() * TREES * LEAVES);

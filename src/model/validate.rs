@@ -1,6 +1,7 @@
 //! What a model must satisfy before anything runs it.
 
-use super::{Component, Filter, FilterRef, Model, Table};
+use super::{Common, Component, Filter, FilterRef, Model, Pooling, Shape, StarModel, Support, Table};
+use crate::geometry::PosePriors;
 use crate::{Error, Result};
 
 /// The most components in a model.
@@ -9,8 +10,11 @@ pub const MAX_COMPONENTS: usize = 1024;
 pub const MAX_PARTS: usize = 64;
 /// The most cells on a side of a filter, or of the padding.
 pub const MAX_FILTER_SIDE: u32 = 48;
-const MAX_INTERVAL: u32 = 32;
+/// The most pyramid levels in an octave.
+pub const MAX_INTERVAL: u32 = 32;
 const MAX_OUTLINE: usize = 1024;
+const MAX_SYMMETRY_AXES: usize = 8;
+const MAX_SYMMETRY_ORDER: usize = 360;
 /// Far above any trained weight, and low enough that no sum overflows.
 const MAX_MAGNITUDE: f32 = 1e6;
 
@@ -19,28 +23,64 @@ pub(super) type Checked = std::result::Result<(), String>;
 impl Model {
     /// Checks sizes, references and weights. Loading, saving and detecting all do this.
     pub fn validate(&self) -> Result<()> {
+        match self {
+            Self::Star(star) => star.validate(),
+            #[cfg(feature = "dense")]
+            Self::Dense(dense) => dense.validate(),
+        }
+    }
+}
+
+impl Common {
+    pub(super) fn check(&self) -> Checked {
+        within("the interval", self.interval as usize, 1, MAX_INTERVAL as usize)?;
+        sane([self.size_bias, self.threshold, self.recall_threshold])?;
+        not_negative([self.nms.max_covered, self.nms.max_iou])?;
+        within("the number of symmetry axes", self.symmetry.axes.len(), 0, MAX_SYMMETRY_AXES)?;
+        for axis in &self.symmetry.axes {
+            within("the order of a symmetry", axis.order as usize, 0, MAX_SYMMETRY_ORDER)?;
+            sane(axis.direction)?;
+        }
+        self.symmetry.rotations().map(drop).ok_or_else(|| "its symmetry axes generate no finite group".into())
+    }
+}
+
+impl Shape {
+    pub(super) fn check(&self) -> Checked {
+        within("the number of points in the outline", self.outline.len(), 1, MAX_OUTLINE)?;
+        sane(self.outline.iter().flatten().copied().chain(self.extent))?;
+        let PosePriors {
+            azimuth, elevation, roll, part, edge, focal, focal_change, height_change, stretch, shape, ..
+        } = self.priors;
+        not_negative([azimuth, elevation, focal, stretch, shape])?;
+        positive([roll, part, edge, focal_change].into_iter().chain(height_change))
+    }
+}
+
+impl StarModel {
+    /// As `Model::validate`.
+    pub fn validate(&self) -> Result<()> {
         self.check().map_err(Error::InvalidModel)
     }
 
     fn check(&self) -> Checked {
-        within("the interval", self.interval as usize, 1, MAX_INTERVAL as usize)?;
-        match &self.dense {
-            None => within("the number of components", self.components.len(), 1, MAX_COMPONENTS)?,
-            Some(dense) if self.shape.is_some() && self.components.is_empty() => dense.check()?,
-            Some(_) => return Err("a dense model needs a shape, and no components".into()),
-        }
+        self.common.check()?;
+        within("the number of components", self.components.len(), 1, MAX_COMPONENTS)?;
         for padding in self.padding {
             within("the padding", padding as usize, 0, MAX_FILTER_SIDE as usize)?;
         }
-        sane([self.size_bias, self.threshold, self.recall_threshold])?;
-        if let Some(period) = self.azimuth_period.filter(|period| *period != 0.0 && !(1.0..=360.0).contains(period)) {
-            return Err(format!("the azimuth's period is {period}, and neither 0 nor from 1 to 360"));
+        let Support { score_range, min_iou, view_degrees } = self.support;
+        positive([score_range, view_degrees])?;
+        if !(0.5..=1.0).contains(&min_iou) {
+            return Err(format!("the least IoU of a supporting window is {min_iou}, outside 0.5 to 1"));
         }
-        if let Some(shape) = &self.shape {
-            within("the number of points in the outline", shape.outline.len(), 1, MAX_OUTLINE)?;
-            sane(shape.outline.iter().flatten().copied().chain(shape.extent))?;
+        if let Some(Pooling { temperature, max_gain, offset, size_bias_from }) = self.pooling {
+            positive([temperature])?;
+            not_negative([max_gain])?;
+            sane([offset, size_bias_from])?;
         }
-        self.view_classifier.iter().try_for_each(|classifier| classifier.check())?;
+        self.shape.iter().try_for_each(Shape::check)?;
+        self.viewpoint_classifier.iter().try_for_each(|classifier| classifier.check())?;
         for (index, filter) in self.filters.iter().enumerate() {
             check_filter(filter).map_err(|reason| format!("filter {index}: {reason}"))?;
         }
@@ -105,8 +145,21 @@ pub(super) fn within(what: &str, value: usize, low: usize, high: usize) -> Check
 }
 
 pub(super) fn sane(values: impl IntoIterator<Item = f32>) -> Checked {
-    match values.into_iter().find(|value| value.is_nan() || value.abs() > MAX_MAGNITUDE) {
-        Some(value) => Err(format!("{value} is not a usable weight")),
+    at_least(-MAX_MAGNITUDE, "weight", values)
+}
+
+pub(super) fn not_negative(settings: impl IntoIterator<Item = f32>) -> Checked {
+    at_least(0.0, "setting", settings)
+}
+
+/// For settings that are divided by.
+pub(super) fn positive(settings: impl IntoIterator<Item = f32>) -> Checked {
+    at_least(1.0 / MAX_MAGNITUDE, "setting", settings)
+}
+
+fn at_least(least: f32, what: &str, values: impl IntoIterator<Item = f32>) -> Checked {
+    match values.into_iter().find(|value| !(least..=MAX_MAGNITUDE).contains(value)) {
+        Some(value) => Err(format!("{value} is not a usable {what}")),
         None => Ok(()),
     }
 }

@@ -3,7 +3,8 @@
 use fastrand::Rng;
 
 /// The ready-made looks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Style {
     /// Lines at silhouettes, creases and the boundaries between pieces, over light shading

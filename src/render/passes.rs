@@ -12,9 +12,9 @@ use crate::gpu::{Binding, Cost, Kernel, Recorder, Scratch, Tuning, shader_struct
 
 /// Samples in a band of rows. Older lavapipe ends a thread's loops after 65,535 turns.
 const BAND_SAMPLES: u32 = 48_000;
-/// Bands have at most the second number of rows. Those of a mesh with few triangles shrink towards the first, until
-/// each lane of a workgroup stands for `THREADS_A_LANE` threads.
-const BAND_ROWS: [u32; 2] = [16, 1024];
+/// Bands of a mesh with few triangles shrink, until each lane of a workgroup stands for `THREADS_A_LANE` threads.
+const FEWEST_BAND_ROWS: u32 = 16;
+const MOST_BAND_ROWS: u32 = 1024;
 const THREADS_A_LANE: u32 = 1024;
 /// Triangles times bands in one dispatch.
 const DISPATCH_THREADS: u32 = 1 << 25;
@@ -35,7 +35,7 @@ shader_struct! {
         principal: Vec2,
         /// In pixels.
         size: IVec2,
-        focal: f32,
+        focal: Vec2,
         first_sample: i32,
         /// A multiple of 4.
         first_pixel: i32,
@@ -45,7 +45,6 @@ shader_struct! {
         shadow: f32,
         noise: f32,
         depth_map: f32,
-        unused: f32,
         unused_too: Vec2,
     }
 }
@@ -121,8 +120,10 @@ impl GpuMesh {
         for (buffer, triangles) in &self.buffers {
             let busy_bands =
                 (THREADS_A_LANE * lanes / views.len().max(1) as u32).div_ceil(triangles.next_multiple_of(lanes));
-            let band_rows =
-                (samples.y / busy_bands.max(1)).clamp(BAND_ROWS[0], BAND_ROWS[1]).min(BAND_SAMPLES / samples.x).max(1);
+            let band_rows = (samples.y / busy_bands.max(1))
+                .clamp(FEWEST_BAND_ROWS, MOST_BAND_ROWS)
+                .min(BAND_SAMPLES / samples.x)
+                .max(1);
             let bands = samples.y.div_ceil(band_rows);
             let (all, step) = (bands * views.len() as u32, (DISPATCH_THREADS / triangles).clamp(1, grid_width));
             for first_band in (0..all).step_by(step as usize) {
@@ -165,9 +166,9 @@ fn entry(Shot { camera, look, background }: &Shot, extent: Vec3, first_pixel: i3
         ahead,
         light: Vec3::from(look.sun).normalize_or(Vec3::Z).extend(look.ambient).into(),
         half_extent: (extent / 2.0).extend(0.0).into(),
-        principal: camera.principal,
+        principal: Vec2::from_array(camera.intrinsics.principal_point.into()),
         size: UVec2::from(background.dimensions()).as_ivec2(),
-        focal: camera.focal,
+        focal: Vec2::from_array(camera.intrinsics.focal.into()),
         first_sample: 4 * first_pixel,
         first_pixel,
         seed: look.seed,
@@ -205,7 +206,7 @@ impl Drawn {
             let pixels = (0..view.size.y).flat_map(|y| (0..view.size.x).map(move |x| IVec2::new(x, y)));
             let point = |at: IVec2| {
                 let word = samples[(view.first_sample + 4 * at.y * view.size.x + 2 * at.x) as usize];
-                let depth = (0.5 - (word >> 18) as f32 / NEARNESS_STEPS) * DEPTH_RANGE + camera.translation.z;
+                let depth = (0.5 - (word >> 18) as f32 / NEARNESS_STEPS) * DEPTH_RANGE + camera.translation().z;
                 (word != 0).then(|| camera.unproject(at.as_vec2() + 0.25, depth))
             };
             pixels.filter_map(point).collect()

@@ -5,7 +5,7 @@ use image::{Rgb, RgbImage};
 
 use super::{GpuMesh, Look, Shot, Style};
 use crate::data::Mesh;
-use crate::geometry::{BoundingBox, Camera};
+use crate::geometry::{BoundingBox, Camera, Viewpoint};
 use crate::gpu::{Gpu, Recorder};
 use crate::{Error, Result};
 
@@ -28,7 +28,7 @@ pub struct View {
 
 impl View {
     /// The default of `distance`.
-    pub const DISTANCE: f32 = 2.0;
+    pub const DISTANCE: f32 = Camera::USUAL_DISTANCE;
 
     /// A view from the default distance.
     pub fn new(azimuth: f32, elevation: f32) -> Self {
@@ -89,7 +89,7 @@ impl Renderer {
     ) -> Result<Placed> {
         view.validate()?;
         self.check_size(image.dimensions().into())?;
-        let camera = Camera::orbit(view.azimuth, view.elevation, view.distance);
+        let camera = Camera::orbit(Viewpoint::new(view.azimuth, view.elevation), view.distance);
         let bounds = camera.bounds(self.outline.iter().copied());
         let scale = (place.width() / bounds.width()).min(place.height() / bounds.height());
         if !(scale > 0.0 && scale < 1e6) {

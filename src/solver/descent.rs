@@ -53,13 +53,13 @@ pub(crate) fn solve(weights: &mut [Block], examples: &mut [&mut Example], tolera
     }
 }
 
-/// Computes the weights from the masses, since truths may have changed.
+/// Computes the weights from the masses, since latent positives may have changed.
 fn rebuild(weights: &mut [Block], examples: &[&mut Example]) {
     weights.par_iter_mut().enumerate().for_each(|(index, block)| {
         block.clear();
         for Example { alternatives } in examples.iter().map(|example| &**example) {
-            let moved: f32 = alternatives[1..].iter().map(|rival| rival.mass).sum();
-            let factors = [moved].into_iter().chain(alternatives[1..].iter().map(|rival| -rival.mass));
+            let moved: f32 = alternatives[1..].iter().map(|constraint| constraint.mass).sum();
+            let factors = [moved].into_iter().chain(alternatives[1..].iter().map(|constraint| -constraint.mass));
             for (alternative, factor) in alternatives.iter().zip(factors).filter(|&(_, factor)| factor != 0.0) {
                 if let Some(vector) = alternative.vector.as_ref().filter(|vector| vector.block == index) {
                     block.add(factor, vector);

@@ -1,4 +1,4 @@
-//! One example: a truth and its rivals, which share a slack.
+//! One example: a ground truth and its constraints, which share a slack.
 
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,7 @@ impl Alternative {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Example {
-    /// The first is the truth. The masses add up to the example's cost.
+    /// The first is the ground truth. The masses add up to the example's cost.
     pub(super) alternatives: Vec<Alternative>,
 }
 
@@ -43,23 +43,23 @@ impl Example {
         Self { alternatives: vec![Alternative { mass: cost, ..Alternative::new(truth, 0.0) }] }
     }
 
-    /// Replaces the truth. The masses stay, as a warm start.
+    /// Replaces the ground truth. The masses stay, as a warm start.
     pub fn relabel(&mut self, truth: Vector) {
         self.alternatives[0] = Alternative { mass: self.alternatives[0].mass, ..Alternative::new(Some(truth), 0.0) };
     }
 
-    /// Adds a rival, unless it is there.
-    pub fn add(&mut self, rival: Alternative) {
+    /// Adds a constraint, unless it is there.
+    pub fn add(&mut self, constraint: Alternative) {
         if self
             .alternatives
             .iter()
-            .all(|known| known.squared_norm != rival.squared_norm || known.vector != rival.vector)
+            .all(|known| known.squared_norm != constraint.squared_norm || known.vector != constraint.vector)
         {
-            self.alternatives.push(rival);
+            self.alternatives.push(constraint);
         }
     }
 
-    pub fn has_rivals(&self) -> bool {
+    pub fn has_constraints(&self) -> bool {
         self.alternatives.len() > 1
     }
 
@@ -67,7 +67,7 @@ impl Example {
         self.alternatives.iter().flat_map(|alternative| &alternative.vector).map(Vector::bytes).sum()
     }
 
-    /// After a solve: drops the rivals that have no mass and are more than `slack` below the best alternative.
+    /// After a solve: drops the constraints that have no mass and are more than `slack` below the best alternative.
     /// Those without a vector cost nothing, and stay.
     pub fn prune(&mut self, slack: f32) {
         let (floor, mut is_truth) = (self.best_value() - slack, true);

@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::grid::ViewGrid;
+use super::cad::scene_renderer::SceneRenderer;
+use super::cad::synthetic::add_synthetic_scenes;
+use super::mining::pyramids::Pyramids;
 use super::mixture::INTERVAL;
-use super::pyramids::Pyramids;
-use super::sizing::{ROOT_AREAS, Scenes};
-use super::studio::{Studio, add_synthetic_scenes};
+use super::plan::grid::ViewGrid;
+use super::scenes::sizing::{LEAST_ROOT_AREA, Scenes};
 use crate::data::Mesh;
 use crate::engine::Engine;
 use crate::geometry::Period;
@@ -21,12 +22,12 @@ pub fn time_renderings(gpu: &Gpu, meshes: &[Mesh]) -> Result<(usize, Duration)> 
     if meshes.is_empty() {
         return Ok((0, Duration::ZERO));
     }
-    let mut scenes = Scenes { all: Vec::new(), root_area: ROOT_AREAS[0], enlarged: false };
+    let mut scenes = Scenes { all: Vec::new(), root_area: LEAST_ROOT_AREA, enlarged: false };
     let grid = ViewGrid::new(VIEWS, vec![10.0], false, Period::new(None));
     add_synthetic_scenes(&mut scenes, meshes, &grid, "", &mut fastrand::Rng::with_seed(0));
     let (scenes, request) = (scenes.all, dpm::request_for_any(INTERVAL, glam::IVec2::splat(12)));
     let engine = &mut Engine::new(gpu);
-    let mut pyramids = Pyramids::new(Studio::new(engine.recorder(), meshes, &scenes)?, request, 0);
+    let mut pyramids = Pyramids::new(SceneRenderer::new(engine.recorder(), meshes, &scenes)?, request, 0);
     let mut run = |indices: &[usize]| {
         indices.chunks(VIEWS).try_for_each(|batch| pyramids.get(engine, &scenes, batch).map(drop))?;
         engine.recorder().download([]).and_then(|nothing| pollster::block_on(nothing.read(|[]| ())))

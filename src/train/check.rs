@@ -3,12 +3,12 @@
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::loss::Loss;
-use super::recipe::Recipe;
-use super::scene::Scene;
-use super::schedule::Schedule;
-use super::sizing::Scenes;
-use super::views::Design;
+use super::mining::loss::Loss;
+use super::plan::recipe::Recipe;
+use super::plan::schedule::Schedule;
+use super::plan::views::Design;
+use super::scenes::scene::Scene;
+use super::scenes::sizing::Scenes;
 use super::{Event, Settings};
 use crate::Result;
 use crate::data::{Dataset, LabelledImage, image_size};

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Settings;
-use super::examples::Examples;
+use super::mining::examples::Examples;
 use super::mixture::Mixture;
-use super::scene::Scene;
+use super::scenes::scene::Scene;
 use crate::data::Mesh;
 use crate::gpu::Gpu;
 use crate::outputs::{self, CHECKPOINT_MAGIC as MAGIC, Kind};

@@ -12,33 +12,18 @@
 //! ```
 
 mod benchmark;
-mod calibration;
+pub(crate) mod cad;
 mod check;
 mod checkpoint;
-mod clutter;
 pub(crate) mod dense;
 mod event;
-mod examples;
-mod grid;
-mod loss;
-mod miner;
+mod finish;
+mod mining;
 pub(crate) mod mixture;
-mod parts;
-mod parts_3d;
-pub(crate) mod placement;
-mod pyramids;
-mod recipe;
-mod regression;
-mod scene;
-mod schedule;
+mod plan;
+mod scenes;
 mod settings;
-mod sizing;
-mod studio;
-pub(crate) mod template;
 mod trainer;
-mod view_classifier;
-mod views;
-mod warm_start;
 
 pub use benchmark::time_renderings;
 pub use check::check;

@@ -11,7 +11,8 @@ const MAX_VIEWS: usize = 72;
 const MAX_ELEVATIONS: usize = 7;
 
 /// The methods differ in their loss, in how objects are assigned to components, and in how parts are placed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Method {
@@ -24,7 +25,7 @@ pub enum Method {
     /// A structured SVM that punishes poor overlap and wrong views; one component for each view
     VocVp,
     /// Like voc-vp, with parts that are the same piece of the object in every view; it needs CAD models
-    #[value(name = "3d")]
+    #[cfg_attr(feature = "cli", value(name = "3d"))]
     #[serde(rename = "3d")]
     ThreeD,
     /// The dense multi-view model; it needs a walk-around clip, and no viewpoint labels
@@ -43,7 +44,7 @@ impl Method {
 
 impl std::fmt::Display for Method {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(clap::ValueEnum::to_possible_value(self).ok_or(std::fmt::Error)?.get_name())
+        self.serialize(f)
     }
 }
 

@@ -2,25 +2,33 @@
 
 use fastrand::Rng;
 
+use super::cad::parts_3d;
+use super::cad::scene_renderer::SceneRenderer;
+use super::cad::synthetic::add_synthetic_scenes;
 use super::checkpoint::{State, fingerprint};
-use super::examples::{Costs, Examples};
-use super::loss::Loss;
-use super::miner::Miner;
+use super::finish::calibration;
+use super::finish::priors::pose_priors;
+use super::finish::regression;
+use super::finish::viewpoint_classifier::ViewLearner;
+use super::mining::examples::{Costs, Examples, PositiveKey};
+use super::mining::loss::Loss;
+use super::mining::miner::Miner;
+use super::mining::pyramids::Pyramids;
+use super::mining::warm_start::WarmStart;
 use super::mixture::INTERVAL;
-use super::pyramids::Pyramids;
-use super::recipe::Recipe;
-use super::scene::Scene;
-use super::schedule::{Round, Schedule};
-use super::sizing::Scenes;
-use super::studio::{Studio, add_synthetic_scenes};
-use super::view_classifier::ViewLearner;
-use super::views::{Design, ObjectId};
-use super::warm_start::WarmStart;
-use super::{Event, Method, Settings, calibration, parts, parts_3d, regression};
+use super::mixture::parts;
+use super::mixture::template::Transform;
+use super::plan::recipe::Recipe;
+use super::plan::schedule::{Round, Schedule};
+use super::plan::views::Design;
+use super::scenes::scene::{ObjectId, Scene};
+use super::scenes::sizing::Scenes;
+use super::{Event, Method, Settings};
 use crate::data::{Dataset, Mesh};
 use crate::engine::Engine;
+use crate::geometry::SymmetryGroup;
 use crate::gpu::Gpu;
-use crate::model::{Model, Shape, ViewClassifier};
+use crate::model::{Common, Model, Nms, Pooling, Shape, StarModel, ViewpointClassifier};
 use crate::solver::Solution;
 use crate::{Error, Result, dpm};
 
@@ -31,14 +39,17 @@ const FINAL_GAP: f64 = 0.001;
 /// Among sure detections, a large one is more likely the subject of the photo.
 const SIZE_BIAS: f32 = 1.0;
 const RECALL_THRESHOLD: f32 = -1.2;
-/// With more backgrounds, a model with many views mines them on the cascade's first levels alone: another photo gives
+/// voc-release5's rule also drops an object that stands half behind another.
+const NMS: Nms = Nms { max_covered: 0.8, max_iou: 0.35 };
+/// With more backgrounds, a model with many views mines them on the coarse stage's levels alone: another photo gives
 /// fresher negatives than the next level of the same one.
 const MANY_BACKGROUNDS: usize = 500;
 /// Past this many objects a template, each keeps its cost. Many easy crops would otherwise make the photos' objects
 /// cheaper to give up than to fit.
 const MOST_SHARERS: f32 = 220.0;
 /// A background window's cost relative to an object's, without parts and with them.
-const BACKGROUND_SHARES: [f32; 2] = [0.05, 0.5];
+const BACKGROUND_SHARE_WITHOUT_PARTS: f32 = 0.05;
+const BACKGROUND_SHARE_WITH_PARTS: f32 = 0.5;
 
 /// Trains a model for `settings.class`. Every object of that class in the images must be labelled, since the rest is
 /// learnt as background. `report` hears of choices, skipped data and progress.
@@ -67,19 +78,20 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
         return Err(Error::UnusableData(reason.into()));
     }
     let mut engine = Engine::new(gpu);
-    let (studio, mut view_classifier) = (Studio::new(engine.recorder(), meshes, &scenes.all)?, None);
-    let mut learner = ViewLearner { engine: &mut engine, studio: &studio, scenes: &mut scenes.all };
+    let (renderer, mut viewpoint_classifier) = (SceneRenderer::new(engine.recorder(), meshes, &scenes.all)?, None);
+    let mut learner = ViewLearner { engine: &mut engine, renderer: &renderer, scenes: &mut scenes.all };
     if recipe.method.has_views() && recipe.grid.period.degrees().is_none() {
-        view_classifier = learner.learn(recipe.grid.mirror, settings.seed)?;
+        viewpoint_classifier = learner.learn(recipe.grid.mirror, settings.seed)?;
     }
-    if let Some(count @ 1..) = view_classifier.as_ref().map(|classifier| learner.sort(classifier)).transpose()? {
+    if let Some(count @ 1..) = viewpoint_classifier.as_ref().map(|classifier| learner.sort(classifier)).transpose()? {
         report(Event::Note(format!("{count} objects without an azimuth were sorted into views by their looks")));
     }
     let schedule = Schedule::new(&scenes.all, recipe.parts > 0, &mut rng);
     let design = Design::new(&scenes, &schedule.kept_back, &recipe, settings, &mut report)?;
-    let shape = (recipe.method == Method::ThreeD).then(|| parts_3d::mean_shape(meshes));
+    let priors = || pose_priors(&recipe, meshes, &scenes.all, viewpoint_classifier.is_some());
+    let shape = (recipe.method == Method::ThreeD).then(|| parts_3d::mean_shape(meshes, priors()));
     let plan = Plan { settings, meshes, scenes, recipe, schedule, design, shape };
-    let mut trainer = Trainer { miner: plan.miner(engine, studio), plan: &plan, report };
+    let mut trainer = Trainer { miner: plan.miner(engine, renderer), plan: &plan, report };
     let misfits = trainer.miner.loss.report_misfits(&plan.design.mixture, &plan.scenes.all, &mut trainer.report);
     let fingerprint = fingerprint(gpu, settings, &plan.scenes.all, meshes);
     let mut state = match trainer.resume(fingerprint)? {
@@ -93,7 +105,7 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
         trainer.round(&mut state)?;
     }
     trainer.report_unplaced(&state, &misfits);
-    trainer.finish(&state, view_classifier)
+    trainer.finish(&state, viewpoint_classifier)
 }
 
 /// All that is fixed before the first round.
@@ -109,19 +121,22 @@ struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    fn miner(&self, engine: Engine, studio: Studio) -> Miner<'_> {
+    fn miner(&self, engine: Engine, renderer: SceneRenderer) -> Miner<'_> {
         let mixture = &self.design.mixture;
-        let loans = self.design.seeds.iter().enumerate().flat_map(|(template, seeds)| {
-            let borrowed = seeds.iter().filter(|seed| seed.borrowed);
-            borrowed.map(move |seed| (seed.object, mixture.component(template, seed.mirrored == Some(true))))
+        let loans = self.design.initial.iter().enumerate().flat_map(|(template, initial)| {
+            let borrowed = initial.iter().filter(|positive| positive.borrowed);
+            borrowed.map(move |positive| {
+                let borrower = mixture.index_of(template, Transform::mirror_if(positive.mirrored == Some(true)));
+                PositiveKey { object: positive.object, borrower: Some(borrower) }
+            })
         });
         let stretches =
             self.shape.iter().flat_map(|shape| self.meshes.iter().map(|mesh| parts_3d::stretch(mesh, shape)));
         let request = dpm::request_for_any(INTERVAL, mixture.largest_root().max(parts::PART_SIZE));
-        let mut pyramids = Pyramids::new(studio, request, self.settings.cache_bytes);
+        let mut pyramids = Pyramids::new(renderer, request, self.settings.cache_bytes);
         let backgrounds = self.scenes.all.iter().filter(|scene| scene.is_background()).count();
         if self.recipe.method.has_views() && backgrounds > MANY_BACKGROUNDS {
-            pyramids.background_levels = crate::detect::cascade::first_stage(INTERVAL);
+            pyramids.background_levels = crate::detect::coarse_to_fine::coarse_stage(INTERVAL);
         }
         Miner {
             scenes: &self.scenes.all,
@@ -140,7 +155,7 @@ impl Plan<'_> {
         let objects: usize = self.scenes.all.iter().map(|scene| scene.objects.len()).sum();
         let shared = self.settings.cost * self.design.mixture.templates.len() as f32 / objects as f32;
         let object = shared.max(self.settings.cost / MOST_SHARERS);
-        let share = BACKGROUND_SHARES[usize::from(has_parts)];
+        let share = if has_parts { BACKGROUND_SHARE_WITH_PARTS } else { BACKGROUND_SHARE_WITHOUT_PARTS };
         Costs { object, background: object * share }
     }
 }
@@ -167,8 +182,8 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         let usable: Vec<usize> =
             (0..scenes.len()).filter(|index| !self.plan.schedule.kept_back.contains(index)).collect();
         let costs = self.plan.costs(false);
-        let mut start = WarmStart { scenes, engine: &mut self.miner.engine, studio: &self.miner.pyramids.studio };
-        start.run(&mut mixture, &self.plan.design.seeds, &usable, costs, rng)?;
+        let mut start = WarmStart { scenes, engine: &mut self.miner.engine, renderer: &self.miner.pyramids.renderer };
+        start.run(&mut mixture, &self.plan.design.initial, &usable, costs, rng)?;
         Ok(State { rounds_done: 0, mixture, examples: Examples::default(), threshold: None })
     }
 
@@ -178,7 +193,7 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         if number == self.plan.schedule.calibration_round {
             let unseen: Vec<_> =
                 self.plan.schedule.kept_back.iter().map(|&index| &self.plan.scenes.all[index]).collect();
-            state.threshold = Some(calibration::threshold(&self.miner.engine.gpu, self.model(state), &unseen)?);
+            state.threshold = Some(calibration::threshold(&self.miner.engine.gpu, self.model(state).into(), &unseen)?);
         }
         if round.starts_stage {
             state.examples = Examples::default();
@@ -189,7 +204,7 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
                     &mut state.mixture,
                     recipe.parts,
                     (meshes, shape),
-                    &pyramids.studio,
+                    &pyramids.renderer,
                     engine.recorder(),
                 )?,
                 None => parts::add_parts(&mut state.mixture, recipe.parts),
@@ -242,7 +257,11 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
     fn report_unplaced(&mut self, state: &State, misfits: &[ObjectId]) {
         for (index, scene) in self.plan.scenes.all.iter().enumerate() {
             let is_known = |id: ObjectId| state.examples.placements.contains_key(&id) || misfits.contains(&id);
-            let unplaced = scene.objects.iter().zip(0..).filter(|&(_, number)| !is_known((index, number)));
+            let unplaced = scene
+                .objects
+                .iter()
+                .zip(0..)
+                .filter(|&(_, number)| !is_known(ObjectId { scene: index, object: number }));
             unplaced
                 .filter_map(|(object, _)| scene.complaint(object, "got no window in the search"))
                 .for_each(&mut self.report);
@@ -250,11 +269,16 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
     }
 
     /// The model for the scenes as they are, with the detector's interval.
-    fn model(&self, state: &State) -> Model {
-        let trained = state.mixture.model(&self.plan.settings.class);
-        let mut model = Model::new(&trained.class, trained.filters, trained.components);
-        (model.pooled, model.size_bias, model.recall_threshold) = (true, SIZE_BIAS, RECALL_THRESHOLD);
-        (model.shape, model.azimuth_period) = (self.plan.shape.clone(), self.plan.recipe.grid.period.degrees());
+    fn model(&self, state: &State) -> StarModel {
+        let mut model = state.mixture.model(&self.plan.settings.class);
+        model.common = Common {
+            size_bias: SIZE_BIAS,
+            recall_threshold: RECALL_THRESHOLD,
+            nms: NMS,
+            symmetry: SymmetryGroup::about_vertical(self.plan.recipe.grid.period.order),
+            ..Common::new(&model.class)
+        };
+        (model.pooling, model.shape) = (Some(Pooling::default()), self.plan.shape.clone());
         regression::describe_components(
             &mut model,
             self.plan.recipe.method,
@@ -265,10 +289,10 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         model
     }
 
-    fn finish(&mut self, state: &State, view_classifier: Option<ViewClassifier>) -> Result<Model> {
+    fn finish(&mut self, state: &State, viewpoint_classifier: Option<ViewpointClassifier>) -> Result<Model> {
         let mut model = self.model(state);
-        model.view_classifier = view_classifier.map(Box::new);
-        model.view_classifier.iter_mut().for_each(|classifier| classifier.round());
+        model.viewpoint_classifier = viewpoint_classifier.map(Box::new);
+        model.viewpoint_classifier.iter_mut().for_each(|classifier| classifier.round());
         model.extra_octave = self.plan.scenes.enlarged;
         model.threshold = state.threshold.unwrap_or(model.threshold);
         let Settings { cost, seed, .. } = self.plan.settings;
@@ -276,6 +300,6 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         model.provenance = super::provenance(&self.miner.engine.gpu, method, self.plan.scenes.summary());
         model.validate()?;
         (self.report)(Event::Progress(1.0));
-        Ok(model)
+        Ok(model.into())
     }
 }

@@ -39,6 +39,7 @@ fn train_on(mesh: &Mesh, views: usize, elevations: &[f32]) -> (Model, String) {
 
 /// A left part in one view is the right one in the mirrored view, with the same weights.
 fn assert_mirror_consistent(model: &Model) {
+    let model = model.as_star().unwrap();
     let mut places = std::collections::HashMap::new();
     for part in model.components.iter().flat_map(|component| &component.parts) {
         assert_eq!(*places.entry(part.id).or_insert(part.position.unwrap()), part.position.unwrap());
@@ -108,11 +109,14 @@ fn one_mesh_trains_a_3d_model_whose_parts_hold_across_views_and_match_photos() {
 #[test]
 fn a_handed_part_is_not_mirrored_and_a_round_one_gets_a_view_for_each_elevation() {
     let (model, _) = train_on(&Mesh::from_triangles(shapes::bracket()).unwrap(), 3, &[25.0]);
-    assert!(model.components.len() == 3 && model.components.iter().all(|c| c.mirror_of.is_none() && !c.root.mirrored));
+    assert!(
+        model.as_star().unwrap().components.len() == 3
+            && model.as_star().unwrap().components.iter().all(|c| c.mirror_of.is_none() && !c.root.mirrored)
+    );
 
     let mesh = Mesh::from_triangles(shapes::prism(48)).unwrap();
     let (model, notes) = train_on(&mesh, 16, &[15.0, 45.0]);
-    assert!(notes.contains("round") && model.components.len() == 4, "{notes}");
+    assert!(notes.contains("round") && model.as_star().unwrap().components.len() == 4, "{notes}");
     let mut detector = Detector::new(&gpu(), vec![model], DetectOptions::default()).unwrap();
     for elevation in [15.0, 45.0] {
         let found = detector.detect(&photograph(&mesh, 123.0, elevation).0).unwrap();
@@ -124,6 +128,10 @@ fn a_handed_part_is_not_mirrored_and_a_round_one_gets_a_view_for_each_elevation(
 fn a_hexagonal_part_keeps_its_period_and_its_azimuth_is_right_across_the_seam() {
     let mesh = Mesh::from_triangles(shapes::prism(6)).unwrap();
     let model = Model::from_bytes(&train_on(&mesh, 16, &[]).0.to_bytes().unwrap()).unwrap();
+    // One rigid part does not vary as cars do, and may be photographed from any height.
+    let priors = model.shape().unwrap().priors;
+    assert_eq!((priors.azimuth, priors.stretch, priors.height_change), (1.0, 0.02, None));
+    assert_eq!(model.symmetry.rotations().unwrap().len(), 6);
     let mut detector = Detector::new(&gpu(), vec![model], DetectOptions::default()).unwrap();
     for azimuth in [0.0, 12.0, 26.0, 28.0, 30.0, 32.0, 34.0, 57.0, 209.0] {
         let found = detector.detect(&photograph(&mesh, azimuth, 12.0).0).unwrap().swap_remove(0);
@@ -136,7 +144,7 @@ fn a_hexagonal_part_keeps_its_period_and_its_azimuth_is_right_across_the_seam() 
 fn the_built_in_models_have_3d_parts_and_find_the_sample_scenes_cars() {
     for name in dpm3d::model::BUILT_IN_MODELS {
         let model = Model::built_in(name).unwrap();
-        assert!(model.class == name && model.shape.is_some() && model.to_bytes().unwrap().len() < 2_000_000);
+        assert!(model.class == name && model.shape().is_some() && model.to_bytes().unwrap().len() < 2_000_000);
     }
     assert_mirror_consistent(&Model::built_in("car").unwrap());
     let (status, out, _) = run(".".as_ref(), "detect assets/sample.jpg --format jsonl");

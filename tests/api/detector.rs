@@ -3,7 +3,7 @@ use dpm3d::geometry::azimuth_distance;
 use dpm3d::gpu::Tuning;
 use dpm3d::image::RgbImage;
 use dpm3d::{BoundingBox, DetectOptions, Detection, Detector, Error, Gpu, Model, wgpu};
-use futures::StreamExt;
+use futures_util::StreamExt;
 
 use crate::support::{gpu, random_image, random_model};
 
@@ -21,7 +21,7 @@ fn assert_same(found: &[Detection], expected: &[Detection]) {
 }
 
 #[test]
-fn the_cascade_finds_what_the_exact_search_finds_in_a_photo() {
+fn coarse_to_fine_search_finds_what_the_exact_search_finds_in_a_photo() {
     let photo = dpm3d::data::read_image("assets/sample.jpg").unwrap();
     let small = gpu().with_tuning(gpu().tuning().with_buffer_limit(4 << 20));
     let [exact, fast, tiled] = [(gpu(), false), (gpu(), true), (small, true)].map(|(gpu, fast)| {
@@ -169,7 +169,7 @@ fn of_more_windows_than_fit_the_best_are_kept() {
 }
 
 #[test]
-fn a_flood_of_windows_costs_the_cascade_less_than_the_exact_search() {
+fn a_flood_of_windows_costs_coarse_to_fine_search_less_than_the_exact_search() {
     let mut model = random_model(5, 6, 4, 6);
     (model.interval, model.recall_threshold) = (10, -9.0);
     let [exact, fast] = [false, true].map(|fast| {
@@ -195,11 +195,12 @@ fn async_calls_overlap_and_give_what_blocking_ones_give() {
         Detector::new(&gpu().with_tuning(Tuning::HARDWARE), vec![Model::built_in("car").unwrap()], options).unwrap();
     let expected = images.each_ref().map(|image| detector.detect(image).unwrap());
     assert!(expected.iter().all(|found| !found.is_empty()));
-    let together = futures::future::try_join_all(images.iter().map(|image| sendable(detector.detect_async(image))));
+    let together =
+        futures_util::future::try_join_all(images.iter().map(|image| sendable(detector.detect_async(image))));
     assert_eq!(pollster::block_on(together).unwrap(), expected);
 
     // The first image's result must come while the source is still open.
-    let (sender, source) = futures::channel::mpsc::unbounded();
+    let (sender, source) = futures_channel::mpsc::unbounded();
     let mut results = std::pin::pin!(sendable(detector.detect_stream_async(source)));
     sender.unbounded_send(Ok(images[0].clone())).unwrap();
     assert_eq!(pollster::block_on(results.next()).unwrap().unwrap().1, expected[0]);

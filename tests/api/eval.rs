@@ -126,3 +126,41 @@ fn mistakes_are_sorted_by_their_cause() {
         [1; 4]
     );
 }
+
+#[test]
+fn top_1_the_curve_and_the_angle_errors_count_over_all_images() {
+    let image = |number: u8| {
+        let mut object = Object::new("car", square(0));
+        object.azimuth = Some(0.0);
+        LabelledImage::new(format!("{number}.jpg"), vec![object])
+    };
+    let mut dataset = Dataset::new((0..5).map(image).collect());
+    dataset.images.push(LabelledImage::new("empty.jpg", Vec::new()));
+    let detections = [(0, 10.0), (0, 20.0), (0, 30.0), (0, 100.0), (1, 0.0), (1, 0.0)].into_iter().zip(0u8..).map(
+        |((place, azimuth), rank)| {
+            let mut detection = Detection::new("car", -f32::from(rank), square(place));
+            detection.azimuth = Some(azimuth);
+            vec![detection]
+        },
+    );
+    let scores = evaluate(&dataset, "car", &detections.collect::<Vec<_>>()).unwrap();
+    assert_eq!((scores.top1, scores.curve[0], scores.curve[4]), (80.0, [20.0, 100.0], [80.0, 80.0]));
+    let views = scores.viewpoint.unwrap();
+    assert_eq!((views.median_error, views.within_30, views.mppe), (25.0, 50.0, 50.0));
+}
+
+#[test]
+fn of_several_lines_that_fit_an_image_the_likest_counts() {
+    let (dataset, file) =
+        (Dataset::new(vec![LabelledImage::new("x/a/1.jpg", vec![])]), tempfile::NamedTempFile::new().unwrap());
+    let read = |names: [&str; 2]| {
+        let line = |name: &str| {
+            serde_json::json!({"image": name, "detections": [Detection::new(name, 1.0, square(0))]}).to_string()
+        };
+        std::fs::write(&file, names.map(line).join("\n")).unwrap();
+        read_results(&file, &dataset)
+            .map_or_else(|error| error.to_string(), |mut lines| lines.remove(0).unwrap().remove(0).class)
+    };
+    assert_eq!([read(["b/1.jpg", "a/1.jpg"]), read(["a/1.jpg", "b/1.jpg"])], ["a/1.jpg"; 2]);
+    assert!(read(["b/1.jpg", "c/1.jpg"]).contains("fit the same image"));
+}

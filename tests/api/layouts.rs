@@ -12,12 +12,12 @@ use crate::support::write;
 
 /// Both are the box `BAR` in an image of 320x240 pixels.
 const YOLO: &str = "0 0.5 0.5 0.625 0.25";
-const XML: &str = "<annotation><object><name>bar</name><bndbox><xmin>61</xmin><ymin>91</ymin><xmax>260</xmax>\
+pub const XML: &str = "<annotation><object><name>bar</name><bndbox><xmin>61</xmin><ymin>91</ymin><xmax>260</xmax>\
                    <ymax>150</ymax></bndbox></object></annotation>";
 const BAR: [f32; 4] = [60.0, 90.0, 260.0, 150.0];
 
 /// Each name is an image, or by its extension a file with `XML` or `YOLO`. `texts` are written as they are.
-fn tree(names: &str, texts: &[(&str, &str)]) -> TempDir {
+pub fn tree(names: &str, texts: &[(&str, &str)]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for name in names.split_whitespace() {
         match name.rsplit('.').next().unwrap() {
@@ -31,7 +31,7 @@ fn tree(names: &str, texts: &[(&str, &str)]) -> TempDir {
 }
 
 /// Each image's stem with its objects' classes, as `a:bar b:`, or else the error. Every image must exist.
-fn read(folder: &TempDir, data: &str, split: &str) -> String {
+pub fn read(folder: &TempDir, data: &str, split: &str) -> String {
     let describe = |image: &LabelledImage| {
         assert!(image.path.is_file(), "{:?}", image.path);
         let classes: Vec<&str> = image.objects.iter().map(|object| object.class.as_str()).collect();
@@ -43,7 +43,7 @@ fn read(folder: &TempDir, data: &str, split: &str) -> String {
     }
 }
 
-fn objects(folder: &TempDir, data: &str) -> Vec<Object> {
+pub fn objects(folder: &TempDir, data: &str) -> Vec<Object> {
     Dataset::load(folder.path().join(data), "").unwrap().objects().cloned().collect()
 }
 
@@ -56,7 +56,7 @@ fn warnings(folder: &TempDir, split: &str) -> String {
 }
 
 #[track_caller]
-fn assert_has(text: String, parts: &[&str]) {
+pub fn assert_has(text: String, parts: &[&str]) {
     assert!(parts.iter().all(|part| text.contains(part)), "{text}");
 }
 

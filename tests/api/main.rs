@@ -6,12 +6,16 @@ mod dense;
 mod detector;
 mod eval;
 mod images;
+mod internals;
+mod label_fields;
 mod labels;
+mod layers;
 mod layouts;
 mod limits;
 mod meshes;
 mod models;
 mod outputs;
+mod post_processing;
 mod protocols;
 mod reference;
 #[path = "../support/mod.rs"]

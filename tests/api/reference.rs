@@ -31,7 +31,14 @@ fn star_models_load_and_the_others_name_the_cause() {
             _ => {
                 let (model, bytes) = (result.unwrap(), std::fs::read(&path).unwrap());
                 assert_eq!(model.extra_octave, name.starts_with("inria"));
-                assert!(model.components.iter().all(|c| c.parts.len() == 8 && c.box_regression.is_some()));
+                assert!(
+                    model
+                        .as_star()
+                        .unwrap()
+                        .components
+                        .iter()
+                        .all(|c| c.parts.len() == 8 && c.box_regression.is_some())
+                );
                 assert!(Model::from_bytes(&bytes[..bytes.len() / 2]).unwrap_err().to_string().contains("cut off"));
                 loaded += 1;
             }

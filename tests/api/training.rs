@@ -37,10 +37,21 @@ fn every_method_learns_to_find_arrows_and_those_with_views_their_azimuths() {
     let (_folder, dataset) = arrows(1, 64);
     for method in [Method::Hinge, Method::HingeVp, Method::Voc, Method::VocVp] {
         let model = train(&gpu(), &dataset, &settings(method), drop).unwrap();
-        assert!(model.components.len() >= 4 && model.components.iter().all(|component| component.parts.len() == 2));
-        assert!(model.components.iter().all(|c| c.elevation == Some(20.0) && c.box_regression.is_some()));
         assert!(
-            model.components.iter().flat_map(|c| &c.parts).all(|p| p.deformation[0] > 0.0 && p.deformation[2] > 0.0)
+            model.as_star().unwrap().components.len() >= 4
+                && model.as_star().unwrap().components.iter().all(|component| component.parts.len() == 2)
+        );
+        assert!(
+            model.as_star().unwrap().components.iter().all(|c| c.elevation == Some(20.0) && c.box_regression.is_some())
+        );
+        assert!(
+            model
+                .as_star()
+                .unwrap()
+                .components
+                .iter()
+                .flat_map(|c| &c.parts)
+                .all(|p| p.deformation[0] > 0.0 && p.deformation[2] > 0.0)
         );
         let scores = score(model);
         assert!(scores.ap_all_points > 85.0, "{method}: {scores:?}");
@@ -76,7 +87,10 @@ fn scarce_labels_odd_boxes_and_unreadable_images_do_not_stop_training() {
         assert!(reason.contains(expected), "{reason}");
     }
     let model = model.unwrap();
-    assert!(model.components.len() >= 6 && model.components.iter().all(|component| component.mirror_of.is_none()));
+    assert!(
+        model.as_star().unwrap().components.len() >= 6
+            && model.as_star().unwrap().components.iter().all(|component| component.mirror_of.is_none())
+    );
     assert!(score(model).recall > 50.0);
 }
 
@@ -126,7 +140,7 @@ fn training_overwrites_only_a_model() {
 }
 
 #[test]
-fn with_many_azimuths_a_second_look_tells_the_view_and_sorts_the_other_objects() {
+fn with_many_azimuths_a_viewpoint_classifier_tells_the_view_and_sorts_the_other_objects() {
     let (_folder, mut dataset) = arrows(6, 440);
     dataset.images.iter_mut().skip(408).flat_map(|image| &mut image.objects).for_each(|object| object.azimuth = None);
     // Four components are too few to tell an azimuth well by themselves.
@@ -134,9 +148,9 @@ fn with_many_azimuths_a_second_look_tells_the_view_and_sorts_the_other_objects()
     (settings.views, settings.parts) = (Some(4), Some(0));
     let model = train(&gpu(), &dataset, &settings, |event| notes += &format!("{event:?}")).unwrap();
     assert!(notes.contains("24 objects without an azimuth were sorted"), "{notes}");
-    let mut plain = Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
-    assert!(plain == model && plain.view_classifier.take().is_some());
-    let [with, without] = [model, plain].map(score);
+    let mut plain = crate::support::star(&Model::from_bytes(&model.to_bytes().unwrap()).unwrap());
+    assert!(Some(&plain) == model.as_star() && plain.viewpoint_classifier.take().is_some());
+    let [with, without] = [model, plain.into()].map(score);
     assert_eq!(with.ap, without.ap);
     let [with, without] = [with, without].map(|scores| scores.viewpoint.unwrap().median_error);
     assert!(with < 0.8 * without, "{with} against {without}");

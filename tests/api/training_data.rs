@@ -67,8 +67,8 @@ fn objects_of_all_shapes_are_learnt_and_one_that_is_too_small_is_named() {
         object.azimuth = Some(if number % 5 == 3 { 180.0 } else { 83.0 * f32::from(number) % 360.0 });
     }
     let (model, learnt, named) = trained(&images);
-    for component in &model.components {
-        let [columns, rows] = model.filters[component.root.index].size;
+    for component in &model.as_star().unwrap().components {
+        let [columns, rows] = model.as_star().unwrap().filters[component.root.index].size;
         assert_eq!(component.azimuth.map(f32::round), (rows > 2 * columns).then_some(180.0), "{columns}x{rows}");
     }
     assert!(learnt == 21 && named.len() == 1, "{learnt}: {named:?}");

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use super::support::walk::crate_photo;
 use super::support::{cases, gpu, random_image, shared};
 use super::tunings;
+use crate::AsImageView;
 use crate::data::{Clip, read_image};
 use crate::dense::generative::{Observation, Parts};
 use crate::dense::voting::{self, Voting};
@@ -12,11 +13,11 @@ use crate::dense::walk::Walk;
 use crate::dense::walk::flow::{Attempt, GreyPyramid};
 use crate::dense::walk::tracks::Tracks;
 use crate::dense::warp::{Control, warp};
-use crate::dense::{codebook, em, forest, linkage, read_level};
+use crate::dense::{Quantiser, codebook, em, forest, linkage, read_level};
 use crate::engine::Engine;
 use crate::features::{Input, Request};
 use crate::geometry::quantile;
-use crate::geometry::{BoundingBox, Camera, ViewMesh, azimuth_distance, degrees_between, view_direction};
+use crate::geometry::{BoundingBox, Camera, ViewMesh, Viewpoint, azimuth_distance, degrees_between};
 use crate::gpu::Recorder;
 use crate::model::dense::{LEAVES, TREES};
 use crate::model::{DenseModel, Table};
@@ -29,8 +30,7 @@ fn started() -> (Clip, Walk, DenseModel) {
     let (mut engine, rng) = (Engine::new(&gpu()), &mut Rng::with_seed(0));
     let walk = Walk::recover(&mut engine, &clip, drop).unwrap();
     let mut model = start::model(&walk, &Settings { parts: Some(6), ..Settings::new("crate") }, false, rng);
-    model.tables.codebook =
-        codebook::learn(&read_level(&mut engine, &[&clip.frames[0].pixels], -1, None).unwrap(), rng);
+    model.tables.codebook = codebook::learn(&read_level(&engine, &[&clip.frames[0].pixels], -1, None).unwrap(), rng);
     (clip, walk, model)
 }
 
@@ -38,11 +38,10 @@ fn started() -> (Clip, Walk, DenseModel) {
 fn the_em_objective_never_falls_and_the_constraints_hold() {
     let (clip, walk, model) = started();
     let mut engine = Engine::new(&gpu());
+    let quantiser = Quantiser::new(engine.recorder(), &model.tables.codebook).unwrap();
     let observe = |stop: &crate::dense::walk::Stop| {
-        let grid = read_level(&mut engine, &[&clip.frames[stop.frame].pixels], 0, Some(&model.tables.codebook))
-            .unwrap()
-            .remove(0);
-        Observation::new(&model, &walk.shape, model.viewpoint(stop.direction()), &grid, &stop.bounding_box)
+        let grid = read_level(&engine, &[&clip.frames[stop.frame].pixels], 0, Some(&quantiser)).unwrap().remove(0);
+        Observation::new(&model, model.viewpoint(stop.direction()), &grid, &stop.bounding_box)
     };
     let (objects, constraints): (Vec<_>, _) = (walk.stops.iter().map(observe).collect(), em::constraints(&model));
     let (parts, objectives) = em::learn(&Parts::of(&model), &constraints, &objects);
@@ -54,15 +53,15 @@ fn the_em_objective_never_falls_and_the_constraints_hold() {
         !constraints.is_empty() && constraints.iter().all(|constraint| constraint.violation(&parts).length() < 0.01)
     );
     // A key view has the same centres from the triangles on both sides of it.
-    let [azimuth, elevation] = model.mesh.views[3];
-    let sides = [-0.05, 0.05].map(|step| model.viewpoint(view_direction([azimuth + step, elevation])));
+    let Viewpoint { azimuth, elevation } = model.mesh.views[3];
+    let sides = [-0.05, 0.05].map(|step| model.viewpoint(Viewpoint::new(azimuth + step, elevation).direction()));
     assert_ne!(sides[0].corners, sides[1].corners);
     assert!((0..6).all(|part| parts.centre(&sides[0], part).distance(parts.centre(&sides[1], part)) < 2e-3));
 }
 
 #[test]
 fn words_and_votes_match_their_oracles() {
-    let ((_, walk, mut model), rng, image) = (started(), &mut Rng::with_seed(1), random_image(2, 150, 110));
+    let ((.., mut model), rng, image) = (started(), &mut Rng::with_seed(1), random_image(2, 150, 110));
     let nodes = 6 * TREES * LEAVES;
     model.tables.splits =
         Table::from_fn(3, nodes, |row, _| if row < 2 { rng.usize(..800) as f32 } else { 4e3 * (rng.f32() - 0.5) });
@@ -71,12 +70,14 @@ fn words_and_votes_match_their_oracles() {
     let odds: Vec<f32> = leaves.chunks(LEAVES).flat_map(forest::probabilities).collect();
     for gpu in tunings().into_iter().take(2) {
         let (mut engine, request) = (Engine::new(&gpu), Request::features_only(1, 0..1));
-        let grid = read_level(&mut engine, &[&image], 0, Some(&model.tables.codebook)).unwrap().remove(0);
-        let voting = Voting::new(engine.recorder(), &model, &walk.shape, &Parts::of(&model)).unwrap();
-        let votes = pollster::block_on(engine.each_sheet(&[Input::photo(&image, &request)], |recorder, sheet| {
-            let place = voting.run(recorder, sheet)?;
-            Ok(recorder.download([place])?.values::<u32>())
-        }));
+        let quantiser = Quantiser::new(engine.recorder(), &model.tables.codebook).unwrap();
+        let grid = read_level(&engine, &[&image], 0, Some(&quantiser)).unwrap().remove(0);
+        let voting = Voting::new(engine.recorder(), &model, &Parts::of(&model)).unwrap();
+        let votes =
+            pollster::block_on(engine.each_atlas(&[Input::photo(image.as_view(), &request)], |recorder, atlas| {
+                let place = voting.run(recorder, atlas)?;
+                Ok(recorder.download([place])?.values::<u32>())
+            }));
         let votes = votes.unwrap().concat();
         let inside = |at: IVec2| at.clamp(grid.area.min, grid.area.max - 1);
         let probability = |part: usize, at: IVec2| {
@@ -85,9 +86,9 @@ fn words_and_votes_match_their_oracles() {
             trees.map(|first| odds[first + forest::leaf(&splits[first..], &window)]).sum::<f32>() / TREES as f32
         };
         for at in grid.area.positions().step_by(7) {
-            let patch = nalgebra::DVector::from_iterator(72, codebook::patch(&grid, at));
+            let patch = nalgebra::DVector::from_iterator(72, codebook::descriptor(&grid, at));
             let distances: Vec<f32> = model.tables.codebook.column_iter().map(|word| (word - &patch).norm()).collect();
-            assert!(distances.iter().all(|other| *other > distances[usize::from(grid.words[grid.index(at)])] - 1e-3));
+            assert!(distances.iter().all(|other| *other > distances[grid.words[grid.index(at)] as usize] - 1e-3));
             let mut sums = vec![0.0; model.mesh.views.len()];
             for voter in &voting.voters {
                 let steps = crate::geometry::Area::new(-IVec2::ONE, IVec2::splat(2)).positions();
@@ -141,10 +142,10 @@ proptest! {
     #[test]
     fn a_morph_is_the_key_view_at_one_and_the_true_view_between(azimuth in 0f32..360.0, elevation in 1f32..55.0, ring: bool) {
         let rows: &[f32] = if ring { &[0.0] } else { &[0.0, 30.0, 60.0] };
-        let mesh = ViewMesh::new(rows.iter().flat_map(|&row| (0..12u8).map(move |step| [30.0 * f32::from(step), row])).collect());
-        let seen = |[azimuth, elevation]: [f32; 2]| Camera::orbit(azimuth, elevation, 1e4).project(Vec3::new(0.2, -0.3, 0.1));
-        for angles in [mesh.views[azimuth as usize % mesh.views.len()], [azimuth, if ring { 0.0 } else { elevation }]] {
-            let viewpoint = mesh.locate(view_direction(angles));
+        let mesh = ViewMesh::new(rows.iter().flat_map(|&row| (0..12u8).map(move |step| Viewpoint::new(30.0 * f32::from(step), row))).collect());
+        let seen = |view: Viewpoint| Camera::orbit(view, 1e4).project(Vec3::new(0.2, -0.3, 0.1));
+        for angles in [mesh.views[azimuth as usize % mesh.views.len()], Viewpoint::new(azimuth, if ring { 0.0 } else { elevation })] {
+            let viewpoint = mesh.locate(angles.direction());
             prop_assert!(viewpoint.morph(|view| seen(mesh.views[view])).distance(seen(angles)) < 1e-3);
             prop_assert!((viewpoint.weights.iter().sum::<f32>() - 1.0).abs() < 1e-4);
         }
@@ -157,13 +158,15 @@ fn the_mesh_covers_the_toy_cars_hemisphere() {
     let names = crate::data::images_in(shared("data/turntables/toy-cars")).unwrap();
     let angles = names.iter().filter_map(|path| path.file_stem()?.to_str()?.strip_prefix("car1-")?.split_once('-'));
     let mesh = ViewMesh::new(
-        angles.map(|(down, around)| [around.parse().unwrap(), 90.0 - down.parse::<f32>().unwrap()]).collect(),
+        angles
+            .map(|(down, around)| Viewpoint::new(around.parse().unwrap(), 90.0 - down.parse::<f32>().unwrap()))
+            .collect(),
     );
     // A triangulated disc with 41 corners, 16 of them on its rim.
     assert_eq!((mesh.views.len(), mesh.triangles.len()), (41, 2 * 41 - 16 - 2));
     let rng = &mut Rng::with_seed(0);
-    for wanted in (0..300).map(|_| view_direction([360.0 * rng.f32(), 90.0 * rng.f32()])) {
-        assert!(degrees_between(wanted, view_direction(mesh.locate(wanted).angles)) < 0.2);
+    for wanted in (0..300).map(|_| Viewpoint::new(360.0 * rng.f32(), 90.0 * rng.f32()).direction()) {
+        assert!(degrees_between(wanted, mesh.locate(wanted).angles.direction()) < 0.2);
     }
 }
 
@@ -195,7 +198,7 @@ fn tracks_and_angles_agree_with_the_dinosaurs_true_cameras() {
     let heading = |way: Vec3| way.truncate().to_angle().to_degrees();
     for (stop, (_, eye)) in walk.stops.iter().zip(&truth) {
         let turn =
-            azimuth_distance(heading(stop.camera.rotation.row(2)), heading(walk.stops[0].camera.rotation.row(2)));
+            azimuth_distance(heading(stop.camera.rotation().row(2)), heading(walk.stops[0].camera.rotation().row(2)));
         let true_turn = azimuth_distance(heading(eye.as_vec3()), heading(truth[0].1.as_vec3()));
         assert!((turn - true_turn).abs() < 2.0, "{turn} should be {true_turn}");
     }

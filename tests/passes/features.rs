@@ -7,9 +7,10 @@ use proptest::prelude::*;
 use super::support::oracle::{self, Features, Grid, Pixels};
 use super::support::{cases, gpu, random_image, shared};
 use super::{levels, limited, tunings};
+use crate::AsImageView;
 use crate::dpm::request_for_any;
 use crate::engine::Engine;
-use crate::features::{Input, Request, patch};
+use crate::features::{Input, Request, crop};
 use crate::gpu::{Gpu, Scratch};
 
 fn request(interval: u32, levels: std::ops::Range<i32>) -> Request {
@@ -17,7 +18,7 @@ fn request(interval: u32, levels: std::ops::Range<i32>) -> Request {
 }
 
 fn pyramid(gpu: &Gpu, image: &RgbImage, request: &Request) -> BTreeMap<i32, Features> {
-    levels(&Engine::new(gpu), &[Input::photo(image, request)]).1.remove(0)
+    levels(&Engine::new(gpu), &[Input::photo(image.as_view(), request)]).1.remove(0)
 }
 
 /// The image of a level, by the oracle.
@@ -31,10 +32,10 @@ fn resized(image: &RgbImage, interval: i32, level: i32) -> Pixels {
 fn assert_resized(gpu: &Gpu, image: &RgbImage, level: i32, expected: &Pixels) {
     let (request, stride) = (Request::features_only(10, level..level + 1), expected.width / 2 * 2);
     let bytes = 4 * stride as u64 * (expected.height - 2) as u64;
-    let gradients = block_on(Engine::new(gpu).each_sheet(&[Input::photo(image, &request)], |recorder, _| {
+    let gradients = block_on(Engine::new(gpu).each_atlas(&[Input::photo(image.as_view(), &request)], |recorder, _| {
         Ok(recorder.download_start(Scratch::GradientsOrSpectra, bytes)?.values::<f32>())
     }));
-    let [gradients] = &gradients.unwrap()[..] else { panic!("level {level} has no sheet of its own") };
+    let [gradients] = &gradients.unwrap()[..] else { panic!("level {level} has no atlas of its own") };
     for (x, y) in (1..expected.height - 1).flat_map(|y| (1..expected.width - 1).map(move |x| (x, y))) {
         let change =
             |c: usize, dx, dy| expected.get(x + dx, y + dy).unwrap()[c] - expected.get(x - dx, y - dy).unwrap()[c];
@@ -95,9 +96,9 @@ fn features_of_resized_levels_match_the_oracle_but_for_ties() {
 #[test]
 fn a_pyramid_in_pieces_equals_the_whole() {
     let (image, request) = (random_image(9, 901, 703), request(2, 0..99));
-    let [whole, pieces] =
-        [u64::MAX, 3 << 20].map(|limit| levels(&Engine::new(&limited(limit)), &[Input::photo(&image, &request)]));
-    assert!(whole.0 == 1 && pieces.0 > 8, "{} sheets", pieces.0);
+    let [whole, pieces] = [u64::MAX, 3 << 20]
+        .map(|limit| levels(&Engine::new(&limited(limit)), &[Input::photo(image.as_view(), &request)]));
+    assert!(whole.0 == 1 && pieces.0 > 8, "{} atlases", pieces.0);
     assert_eq!(whole.1[0].len(), pieces.1[0].len());
     whole.1[0].values().zip(pieces.1[0].values()).for_each(|(a, b)| assert_close(a, b, 0.0));
 }
@@ -107,15 +108,18 @@ fn a_batch_of_new_and_kept_images_gives_each_its_own_pyramid() {
     let images =
         [(131, 97), (0, 0), (45, 203), (19, 19), (240, 180)].map(|(width, height)| random_image(3, width, height));
     let requests = [request(3, 0..99), Request::features_only(2, 1..4)];
-    let photos: Vec<Input> =
-        images.iter().zip(requests.iter().cycle()).map(|(image, request)| Input::photo(image, request)).collect();
-    for (gpu, is_one_sheet) in [(gpu(), true), (limited(4 << 20), false)] {
+    let photos: Vec<Input> = images
+        .iter()
+        .zip(requests.iter().cycle())
+        .map(|(image, request)| Input::photo(image.as_view(), request))
+        .collect();
+    for (gpu, is_one_atlas) in [(gpu(), true), (limited(4 << 20), false)] {
         let engine = Engine::new(&gpu);
         let kept = block_on(engine.keep(&photos)).unwrap();
         let mixed: Vec<Input> =
             photos.iter().zip(&kept).flat_map(|(photo, kept)| [Input::Kept(kept), *photo]).collect();
-        let (sheets, together) = levels(&engine, &mixed);
-        assert_eq!(sheets == 1, is_one_sheet);
+        let (atlases, together) = levels(&engine, &mixed);
+        assert_eq!(atlases == 1, is_one_atlas);
         for (index, found) in together.iter().enumerate() {
             let alone = levels(&engine, &[photos[index / 2]]).1.remove(0);
             assert!(alone.keys().eq(found.keys()) && alone.is_empty() == [1, 3].contains(&(index / 2)));
@@ -157,17 +161,17 @@ fn crops_give_the_golden_pixels_and_features() {
 }
 
 #[test]
-fn a_patch_sees_only_its_box_and_finds_the_spots_of_another_colour() {
+fn a_crop_sees_only_its_box_and_finds_the_spots_of_another_colour() {
     let mut image = RgbImage::from_pixel(200, 100, image::Rgb([40, 60, 200]));
     image::imageops::replace(&mut image, &RgbImage::from_pixel(8, 8, image::Rgb([220, 30, 30])), 36, 28);
     let mut framed = random_image(1, 200, 100);
     image::imageops::replace(&mut framed, &image::imageops::crop_imm(&image, 19, 19, 130, 66).to_image(), 19, 19);
     let (object, cells) = (crate::BoundingBox::new(20.0, 20.0, 148.0, 84.0), glam::UVec2::new(8, 4));
-    let mut patches = [&image, &random_image(2, 200, 100), &framed].map(|image| patch(image, &object, cells)).to_vec();
-    patches.push(image::imageops::flip_horizontal(&patches[0]));
-    // Small buffers cut each patch into pieces.
-    let [whole, tiled] =
-        [gpu(), limited(56 << 10)].map(|gpu| block_on(Engine::new(&gpu).read_patches(&patches)).unwrap());
+    let mut crops =
+        Vec::from([&image, &random_image(2, 200, 100), &framed].map(|image| crop(image.as_view(), &object, cells)));
+    crops.push(crop(image::imageops::flip_horizontal(&image).as_view(), &object.shifted([32.0, 0.0]), cells));
+    // Small buffers cut each crop into pieces.
+    let [whole, tiled] = [gpu(), limited(56 << 10)].map(|gpu| block_on(Engine::new(&gpu).read_crops(&crops)).unwrap());
     assert!(whole.iter().zip(&tiled).all(|(a, b)| a.gradients == b.gradients));
     assert!(whole[0].gradients == whole[2].gradients && whole[0].gradients != whole[1].gradients);
     let spots: Vec<_> = whole[0].hues.iter().enumerate().filter(|(_, hues)| hues.max_element() > 0.0).collect();

@@ -33,14 +33,14 @@ fn limited(buffer_bytes: u64) -> Gpu {
     support::gpu().with_tuning(support::gpu().tuning().with_buffer_limit(buffer_bytes))
 }
 
-/// The number of sheets, and each image's levels, put together from their regions.
+/// The number of atlases, and each image's levels, put together from their regions.
 fn levels(engine: &Engine, batch: &[Input]) -> (usize, Vec<BTreeMap<i32, Features>>) {
-    let sheets = block_on(engine.each_sheet(batch, |recorder, sheet| {
-        let (layout, cells) = (sheet.layout.clone(), recorder.download_start(sheet.cells, sheet.bytes())?);
+    let atlases = block_on(engine.each_atlas(batch, |recorder, atlas| {
+        let (layout, cells) = (atlas.layout.clone(), recorder.download_start(atlas.cells, atlas.bytes())?);
         Ok(async move { Ok((layout, cells.values::<Cell>().await?)) })
     }));
-    let (sheets, mut images) = (sheets.unwrap(), vec![BTreeMap::new(); batch.len()]);
-    for (layout, cells) in &sheets {
+    let (atlases, mut images) = (atlases.unwrap(), vec![BTreeMap::new(); batch.len()]);
+    for (layout, cells) in &atlases {
         for (index, region) in layout.regions.iter().enumerate() {
             let whole = region.level.feature_area();
             let level = images[layout.image_of(index)]
@@ -51,5 +51,5 @@ fn levels(engine: &Engine, batch: &[Input]) -> (usize, Vec<BTreeMap<i32, Feature
             }
         }
     }
-    (sheets.len(), images)
+    (atlases.len(), images)
 }

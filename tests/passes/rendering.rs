@@ -4,19 +4,21 @@ use image::{Rgb, RgbImage};
 use proptest::prelude::*;
 
 use super::search::{Searched, everything};
-use super::support::{cases, gpu, random_image, random_model, shapes};
+use super::support::{cases, gpu, random_image, random_star, shapes};
 use super::{levels, tunings};
+use crate::AsImageView;
 use crate::data::Mesh;
 use crate::dpm::Hit;
 use crate::engine::Engine;
 use crate::features::{Input, Pyramid, Request, Source};
-use crate::geometry::{BoundingBox, Camera, Sighting, fit_pose};
+use crate::geometry::{BoundingBox, Camera, PosePriors, Sighting, Viewpoint, fit_cameras};
 use crate::gpu::Recorder;
 use crate::render::{GpuMesh, Look, Shot, Style};
-use crate::train::placement::{OFFSETS, Sight, place_jointly};
+use crate::train::cad::placement::{OFFSETS, PartResponses, place_jointly};
 
 fn framed(azimuth: f32, elevation: f32, [width, height]: [u32; 2]) -> Camera {
-    Camera::orbit(azimuth, elevation, 1.5).zoomed(width as f32, Vec2::new(width as f32, height as f32) / 2.0)
+    Camera::orbit(Viewpoint::new(azimuth, elevation), 1.5)
+        .zoomed(width as f32, Vec2::new(width as f32, height as f32) / 2.0)
 }
 
 /// The nearest point that a ray through the pixel meets.
@@ -67,11 +69,12 @@ proptest! {
             let places: Vec<Vec3> = (0..10).map(|_| (Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5) * mesh.extent).collect();
             let parts = places.iter().map(|&place| (place, truths[index].project(place))).collect();
             let bounding_box: BoundingBox = truths[index].bounds(mesh.outline.iter().copied());
-            Sighting { image_size: Vec2::new(640.0, 480.0), bounding_box, azimuth, azimuth_spread: 6.0, elevation, parts, part_size: 40.0 }
+            Sighting { image_size: Vec2::new(640.0, 480.0), bounding_box, viewpoint: Viewpoint::new(azimuth, elevation), parts, part_size: 40.0 }
         });
-        let cameras = fit_pose(&mesh.outline.iter().map(Vec3::to_array).collect::<Vec<_>>(), &sightings).cameras;
+        let priors = PosePriors { height_change: Some(0.05), mirror: true, ..PosePriors::default() };
+        let cameras = fit_cameras(&mesh.outline.iter().map(Vec3::to_array).collect::<Vec<_>>(), &priors, &sightings).cameras;
         for ([a, b], tolerance) in [(truths, 0.05), ([cameras[0], cameras[1]], 10.0)] {
-            let fundamental = a.fundamental(&b).unwrap();
+            let fundamental = glam::Mat3::from_cols_slice(a.fundamental(&b).unwrap().as_slice());
             let distances = mesh.outline.iter().map(|&point| {
                 let line = fundamental * truths[0].project(point).extend(1.0);
                 line.dot(truths[1].project(point).extend(1.0)).abs() / line.truncate().length()
@@ -94,7 +97,7 @@ fn a_rendering_gives_the_same_features_on_the_gpu_as_through_the_host() {
         assert!(image[(1, 0)].0.iter().zip([20, 130, 250]).all(|(value, background)| value.abs_diff(background) < 10));
         let (_, both) = levels(
             &engine,
-            &[Input::Pixels(Source::Drawn { first_pixel, size }, &request), Input::photo(&image, &request)],
+            &[Input::Pixels(Source::Drawn { first_pixel, size }, &request), Input::photo(image.as_view(), &request)],
         );
         assert!(!both[0].is_empty() && both[0].values().map(|l| &l.values).eq(both[1].values().map(|l| &l.values)));
     }
@@ -102,15 +105,15 @@ fn a_rendering_gives_the_same_features_on_the_gpu_as_through_the_host() {
 
 #[test]
 fn a_parts_values_within_its_reach_match_the_oracle() {
-    let model = random_model(2, 2, 3, 5);
+    let model = random_star(2, 2, 3, 5);
     let searched = Searched::new(&gpu(), &model, &random_image(2, 64, 56), vec![everything()]);
     let (scorers, mut hits) = (searched.scorers(), searched.hits.iter().step_by(5).cloned().collect::<Vec<_>>());
-    let windows: Vec<_> = hits.iter().map(|hit| Sight::windows(&model, hit, &searched.pyramid)).collect();
+    let windows: Vec<_> = hits.iter().map(|hit| PartResponses::windows(&model, hit, &searched.pyramid)).collect();
     for (hit, cells) in hits.iter_mut().zip(searched.gather(&windows)) {
         let (scorer, at, grid) =
             (&scorers[&(hit.component, hit.level)], hit.position.to_array(), searched.pyramid.grid(hit.level - 2));
         for (part, values) in
-            Sight::new(&model, framed(0.0, 0.0, [64, 56]), hit, &cells, grid).values.iter().enumerate()
+            PartResponses::new(&model, framed(0.0, 0.0, [64, 56]), hit, &cells, grid).values.iter().enumerate()
         {
             for (offset, &value) in OFFSETS.positions().zip(values) {
                 let expected = scorer.part_score(part, at, offset.to_array());
@@ -124,7 +127,7 @@ fn a_parts_values_within_its_reach_match_the_oracle() {
 
 #[test]
 fn joint_placement_follows_the_views_that_agree() {
-    let mut model = random_model(1, 1, 1, 1);
+    let mut model = random_star(1, 1, 1, 1);
     let (rest, truth) = (Vec3::new(0.1, -0.2, 0.0), Vec3::new(0.145, -0.245, 0.045));
     (model.components[0].parts[0].anchor, model.components[0].parts[0].position) = ([0, 0], Some(rest.into()));
     let cell = Pyramid::cell_pixels(-(model.interval as i32), model.interval);
@@ -143,7 +146,7 @@ fn joint_placement_follows_the_views_that_agree() {
         values[OFFSETS.index(offset)] = 1.0;
         // Each view alone would prefer a corner of its reach.
         values[80] = 1.5;
-        Sight { camera, hit, values: vec![values] }
+        PartResponses { camera, hit, values: vec![values] }
     });
     place_jointly(&model, Vec3::ONE, &mut sights.collect::<Vec<_>>());
     assert_eq!(hits.iter().flat_map(Hit::offsets).collect::<Vec<_>>(), expected);

@@ -5,14 +5,15 @@ use pollster::block_on;
 use proptest::prelude::*;
 
 use super::support::oracle::{self, Features, Scorer};
-use super::support::{cases, gpu, random_image, random_model};
+use super::support::{cases, gpu, random_image, random_star, star};
 use super::{levels, limited, tunings};
+use crate::AsImageView;
 use crate::dpm::{Adjustment, Avoided, Hit, LoadedModel, Query, Target};
 use crate::engine::Engine;
 use crate::features::{Cell, FEATURE_STEPS, Input, KeptPyramid, Pyramid, Window};
 use crate::geometry::BoundingBox;
 use crate::gpu::Gpu;
-use crate::model::Model;
+use crate::model::{Model, StarModel};
 
 /// Scores agree to this on the same features.
 const TOLERANCE: f64 = 1e-3;
@@ -25,35 +26,35 @@ pub fn everything() -> Query {
 }
 
 /// Responses are rounded in proportion to their filter's weights, and these are still larger than trained ones.
-fn tempered(mut model: Model) -> Model {
-    let mean = |model: &Model| {
+fn tempered(mut model: StarModel) -> StarModel {
+    let mean = |model: &StarModel| {
         let weights = || model.filters.iter().flat_map(|filter| filter.cells.as_flattened());
         weights().map(|weight| weight.abs()).sum::<f32>() / weights().count() as f32
     };
     model.filters.iter_mut().flat_map(|filter| filter.cells.as_flattened_mut()).for_each(|weight| *weight /= 3.0);
-    assert!(mean(&model) > 1.5 * mean(&Model::built_in("car").unwrap()));
+    assert!(mean(&model) > 1.5 * mean(&star(&Model::built_in("car").unwrap())));
     model
 }
 
 pub struct Searched {
-    model: Model,
+    model: StarModel,
     engine: Engine,
     pub pyramid: KeptPyramid,
-    sheets: usize,
+    atlases: usize,
     levels: BTreeMap<i32, Features>,
     pub hits: Vec<Hit>,
 }
 
 impl Searched {
-    pub fn new(gpu: &Gpu, model: &Model, image: &RgbImage, queries: Vec<Query>) -> Self {
+    pub fn new(gpu: &Gpu, model: &StarModel, image: &RgbImage, queries: Vec<Query>) -> Self {
         let mut engine = Engine::new(gpu);
         let loaded = LoadedModel::new(engine.recorder(), model.clone()).unwrap();
         let request = loaded.request(model.finest_level()..99);
-        let pyramid = block_on(engine.keep(&[Input::photo(image, &request)])).unwrap().remove(0);
+        let pyramid = block_on(engine.keep(&[Input::photo(image.as_view(), &request)])).unwrap().remove(0);
         let targets = [Target { model: &loaded, levels: model.finest_level()..99, queries: vec![queries] }];
         let hits = block_on(engine.search(&[Input::Kept(&pyramid)], &targets)).unwrap().concat().concat();
-        let (sheets, mut levels) = levels(&engine, &[Input::Kept(&pyramid)]);
-        Self { model: model.clone(), levels: levels.remove(0), engine, pyramid, sheets, hits }
+        let (atlases, mut levels) = levels(&engine, &[Input::Kept(&pyramid)]);
+        Self { model: model.clone(), levels: levels.remove(0), engine, pyramid, atlases, hits }
     }
 
     pub fn gather(&self, groups: &[Vec<Window>]) -> Vec<Vec<Cell>> {
@@ -115,14 +116,14 @@ proptest! {
     #[test]
     fn convolution_matches_the_oracle(seed: u64, width in 24..200u32, height in 24..200u32) {
         for gpu in tunings() {
-            Searched::new(&gpu, &tempered(random_model(seed, 3, 0, 14)), &random_image(seed, width, height), vec![everything()])
+            Searched::new(&gpu, &tempered(random_star(seed, 3, 0, 14)), &random_image(seed, width, height), vec![everything()])
                 .assert_complete_and_exact();
         }
     }
 
     #[test]
     fn distance_transforms_scores_and_placements_match_the_oracle(seed: u64, width in 24..130u32, height in 24..130u32) {
-        let mut model = tempered(random_model(seed, 2, 3, 8));
+        let mut model = tempered(random_star(seed, 2, 3, 8));
         model.extra_octave = seed % 2 == 0;
         for gpu in tunings() {
             Searched::new(&gpu, &model, &random_image(seed, width, height), vec![everything()]).assert_complete_and_exact();
@@ -131,7 +132,7 @@ proptest! {
 
     #[test]
     fn loss_augmented_search_equals_brute_force(seed: u64, x in 0.0..60.0f32, y in 0.0..40.0f32, is_tight: bool) {
-        let (model, image) = (random_model(seed, 4, 2, 6), random_image(seed, 120, 90));
+        let (model, image) = (random_star(seed, 4, 2, 6), random_image(seed, 120, 90));
         let adjustment = Adjustment {
             offsets: vec![0.5, 1.0, f32::NEG_INFINITY, 0.75],
             frame: BoundingBox::of_image([120, 90]),
@@ -176,7 +177,8 @@ proptest! {
 fn a_trained_model_matches_the_oracle_on_a_photo() {
     let photo = crate::data::read_image("assets/sample.jpg").unwrap();
     let car = image::imageops::crop_imm(&photo, 290, 130, 120, 90).to_image();
-    let model = Model { interval: 1, ..Model::built_in("car").unwrap() };
+    let mut model = star(&Model::built_in("car").unwrap());
+    model.interval = 1;
     for gpu in &tunings()[..2] {
         Searched::new(gpu, &model, &car, vec![everything()]).assert_complete_and_exact();
     }
@@ -184,16 +186,16 @@ fn a_trained_model_matches_the_oracle_on_a_photo() {
 
 #[test]
 fn many_components_and_parts_span_several_chunks_and_sections() {
-    for (gpu, model) in [(gpu(), random_model(3, 9, 20, 4)), (tunings()[1].clone(), random_model(4, 150, 4, 2))] {
+    for (gpu, model) in [(gpu(), random_star(3, 9, 20, 4)), (tunings()[1].clone(), random_star(4, 150, 4, 2))] {
         Searched::new(&gpu, &model, &random_image(3, 64, 56), vec![everything()]).assert_complete_and_exact();
     }
 }
 
 #[test]
 fn a_pyramid_in_pieces_gives_every_window_once_and_the_same_score() {
-    let (model, image) = (random_model(4, 2, 2, 5), random_image(4, 420, 330));
+    let (model, image) = (random_star(4, 2, 2, 5), random_image(4, 420, 330));
     let [whole, pieces] = [gpu(), limited(3 << 20)].map(|gpu| Searched::new(&gpu, &model, &image, vec![everything()]));
-    assert!(pieces.sheets > 3);
+    assert!(pieces.atlases > 3);
     pieces.assert_complete_and_exact();
     assert!(
         whole
@@ -206,7 +208,7 @@ fn a_pyramid_in_pieces_gives_every_window_once_and_the_same_score() {
 
 #[test]
 fn the_strongest_possible_responses_and_rigid_parts_keep_their_scores() {
-    let mut model = random_model(8, 2, 2, 6);
+    let mut model = random_star(8, 2, 2, 6);
     model
         .filters
         .iter_mut()
@@ -231,7 +233,7 @@ fn the_strongest_possible_responses_and_rigid_parts_keep_their_scores() {
 #[test]
 fn gathered_cells_are_those_under_the_root_and_the_parts() {
     let searched =
-        Searched::new(&limited(2 << 20), &random_model(6, 2, 3, 7), &random_image(6, 99, 77), vec![everything()]);
+        Searched::new(&limited(2 << 20), &random_star(6, 2, 3, 7), &random_image(6, 99, 77), vec![everything()]);
     let (model, hits) = (&searched.model, &searched.hits);
     let gathered = searched.cells_of(hits);
     assert!(gathered.len() == hits.len() && gathered.concat().len() * 64 > 2 << 20);

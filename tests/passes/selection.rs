@@ -4,7 +4,7 @@ use image::RgbImage;
 use proptest::prelude::*;
 
 use super::search::{Searched, everything};
-use super::support::{cases, gpu, random_image, random_model};
+use super::support::{cases, gpu, random_image, random_star};
 use super::tunings;
 use crate::dpm::{Hit, Query};
 
@@ -19,7 +19,7 @@ proptest! {
 
     #[test]
     fn of_too_many_windows_each_piece_keeps_its_best(seed: u64, most in 1000..3000u32, each_component: bool) {
-        let (model, image) = (random_model(seed, 4, 2, 6), random_image(seed, 420, 330));
+        let (model, image) = (random_star(seed, 4, 2, 6), random_image(seed, 420, 330));
         for gpu in &tunings()[..2] {
             let search = |most| Searched::new(gpu, &model, &image, vec![Query { most, each_component, threshold: -4.0, ..everything() }]).hits;
             let (all, kept) = (search(u32::MAX), search(most));
@@ -33,7 +33,7 @@ proptest! {
 
 #[test]
 fn an_ample_quota_keeps_the_best_window_at_every_position() {
-    let (model, image) = (random_model(3, 12, 2, 6), random_image(3, 300, 220));
+    let (model, image) = (random_star(3, 12, 2, 6), random_image(3, 300, 220));
     let search = |most, each_component| {
         Searched::new(&gpu(), &model, &image, vec![Query { most, each_component, ..everything() }]).hits
     };
@@ -45,7 +45,7 @@ fn an_ample_quota_keeps_the_best_window_at_every_position() {
 
 #[test]
 fn equal_windows_on_a_blank_image_are_thinned_the_same_way_each_time() {
-    let (model, image) = (random_model(2, 1, 0, 1), RgbImage::new(900, 700));
+    let (model, image) = (random_star(2, 1, 0, 1), RgbImage::new(900, 700));
     let [first, second] = [0; 2].map(|_| {
         Searched::new(&gpu(), &model, &image, vec![Query { most: 1000, threshold: -3.0, ..everything() }]).hits
     });
@@ -54,7 +54,7 @@ fn equal_windows_on_a_blank_image_are_thinned_the_same_way_each_time() {
 
 #[test]
 fn a_component_of_another_size_does_not_hide_one_of_the_wanted_size() {
-    let mut model = random_model(5, 2, 0, 1);
+    let mut model = random_star(5, 2, 0, 1);
     model.filters[1] = crate::model::Filter::from_fn([9, 9], |_, _| [0.0; 32]);
     model.components[1].bias = 50.0;
     let query = Query { sizes: [0.0, 20.0], each_component: false, ..everything() };

@@ -6,7 +6,7 @@ use super::search::{Searched, everything};
 use super::support::{cases, gpu, random_image};
 use crate::solver::{Alternative, Block, DENSE_STEPS, Example, Vector, solve};
 use crate::train::mixture::Mixture;
-use crate::train::template::{Slot, Template};
+use crate::train::mixture::template::{Slot, Template};
 
 #[test]
 fn a_score_equals_the_weights_times_the_gathered_features() {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use dpm3d::image::{Rgb, RgbImage};
-use dpm3d::model::{Component, Filter, FilterRef, Part};
+use dpm3d::model::{Component, Filter, FilterRef, Part, StarModel};
 use dpm3d::{Gpu, Model};
 use fastrand::Rng;
 
@@ -56,8 +56,16 @@ pub fn random_image(seed: u64, width: u32, height: u32) -> RgbImage {
     })
 }
 
-/// Filters have up to `largest` cells a side. Anchors may lie outside the root.
+pub fn star(model: &Model) -> StarModel {
+    model.as_star().unwrap().clone()
+}
+
 pub fn random_model(seed: u64, components: usize, parts: u32, largest: u32) -> Model {
+    random_star(seed, components, parts, largest).into()
+}
+
+/// Filters have up to `largest` cells a side. Anchors may lie outside the root.
+pub fn random_star(seed: u64, components: usize, parts: u32, largest: u32) -> StarModel {
     let mut rng = Rng::with_seed(seed);
     let mut filters = Vec::new();
     let mut filter = |rng: &mut Rng| {
@@ -77,7 +85,7 @@ pub fn random_model(seed: u64, components: usize, parts: u32, largest: u32) -> M
         component
     };
     let components = (0..components).map(&mut component).collect();
-    let mut model = Model::new("thing", filters, components);
+    let mut model = StarModel::new("thing", filters, components);
     (model.interval, model.size_bias) = (2, 0.3);
     model
 }

@@ -1,7 +1,7 @@
 //! The original DPM's arithmetic, as plain and slow loops.
 
-use dpm3d::Model;
 use dpm3d::image::RgbImage;
+use dpm3d::model::StarModel;
 use dpm3d::model::{Component, FilterRef};
 
 #[derive(Clone, Debug)]
@@ -109,7 +109,7 @@ pub struct Responses {
 }
 
 impl Responses {
-    pub fn new(model: &Model, filter: FilterRef, level: &Features) -> Self {
+    pub fn new(model: &StarModel, filter: FilterRef, level: &Features) -> Self {
         let stored = &model.filters[filter.index];
         let ([columns, rows], padding) = (stored.size.map(|side| side as i32), model.padding.map(|side| side as i32));
         let mirror = |c: usize| match c {
@@ -149,7 +149,7 @@ pub struct Scorer<'a> {
 
 impl<'a> Scorer<'a> {
     /// `finer` is needed only if the component has parts.
-    pub fn new(model: &'a Model, component: usize, level: &Features, finer: Option<&Features>) -> Self {
+    pub fn new(model: &'a StarModel, component: usize, level: &Features, finer: Option<&Features>) -> Self {
         let component = &model.components[component];
         let parts = component.parts.iter().map(|part| Responses::new(model, part.filter, finer.unwrap())).collect();
         let smallest = |axis: usize| model.filters.iter().map(|filter| filter.size[axis] as i32).min().unwrap();

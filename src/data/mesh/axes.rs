@@ -5,20 +5,21 @@ use glam::{Mat3, Vec3};
 use crate::{Error, Result};
 
 /// A direction in a mesh file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[allow(missing_docs, reason = "the names say it all")]
 pub enum Axis {
-    #[value(alias = "+x")]
+    #[cfg_attr(feature = "cli", value(alias = "+x"))]
     X,
-    #[value(alias = "+y")]
+    #[cfg_attr(feature = "cli", value(alias = "+y"))]
     Y,
-    #[value(alias = "+z")]
+    #[cfg_attr(feature = "cli", value(alias = "+z"))]
     Z,
-    #[value(name = "-x")]
+    #[cfg_attr(feature = "cli", value(name = "-x"))]
     MinusX,
-    #[value(name = "-y")]
+    #[cfg_attr(feature = "cli", value(name = "-y"))]
     MinusY,
-    #[value(name = "-z")]
+    #[cfg_attr(feature = "cli", value(name = "-z"))]
     MinusZ,
 }
 

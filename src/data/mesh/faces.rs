@@ -7,6 +7,7 @@ use glam::{DVec2, DVec3, Vec3};
 use super::MAX_TRIANGLES;
 use crate::Error;
 
+pub(super) const MAX_FILE_BYTES: u64 = 2 << 30;
 pub(super) const MAX_VERTICES: u64 = 3 * MAX_TRIANGLES as u64;
 const MAX_CORNERS: u64 = 10_000;
 /// Ear clipping takes cubic time on a face that crosses or repeats itself. Up to this many corners, that is harmless.

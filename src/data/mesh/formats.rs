@@ -5,13 +5,12 @@ use std::path::Path;
 
 use glam::DVec3;
 
-use super::faces::{Parsed, Triangles, check_counts};
+use super::faces::{MAX_FILE_BYTES, Parsed, Triangles, check_counts};
 use super::{Axis, gltf, off, ply};
 use crate::{Error, Result, files};
 
 /// STEP and IGES are listed so that a folder of them gets advice, and is not taken for empty.
 pub(super) const EXTENSIONS: &[&str] = &["off", "obj", "ply", "stl", "gltf", "glb", "step", "stp", "iges", "igs"];
-pub(super) const MAX_FILE_BYTES: u64 = 2 << 30;
 
 /// The triangles, and the direction that is usually up in this format.
 pub(super) fn read(path: &Path) -> Result<(Triangles, Axis)> {

@@ -11,8 +11,9 @@ use image::{AnimationDecoder, Frames, ImageDecoder, ImageFormat, ImageReader, Im
 
 use super::{Frame, damaged};
 use crate::Result;
-use crate::data::image_file::{check_image_size, decoding_limits, on_white};
+use crate::data::image_file::{decoding_limits, on_white};
 use crate::data::image_list::has_extension;
+use crate::pixels::check_image_size;
 
 /// What browsers show a frame without a delay for.
 const USUAL_DELAY: Duration = Duration::from_millis(100);

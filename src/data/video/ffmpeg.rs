@@ -10,7 +10,7 @@ use image::RgbImage;
 use serde_json::Value;
 
 use super::{Frame, USUAL_RATE, damaged};
-use crate::data::{MAX_IMAGE_PIXELS, check_image_size};
+use crate::pixels::{MAX_IMAGE_PIXELS, check_image_size};
 use crate::{Error, Result};
 
 /// Square pixels, times in microseconds, and a line in the log for each frame.

@@ -40,7 +40,7 @@ impl VideoWriter {
     /// Starts a video of `(width, height)` pixels and `rate` frames a second.
     pub fn create(path: impl AsRef<Path>, (width, height): (u32, u32), rate: f32) -> Result<Self> {
         let path = path.as_ref();
-        crate::data::check_image_size(width, height)?;
+        crate::pixels::check_image_size(width, height)?;
         let temporary = temporary_beside(path).map_err(Error::io(path))?;
         let mut command = Command::new("ffmpeg");
         command.args(["-v", "quiet", "-f", "rawvideo", "-pix_fmt", "rgb24", "-s", &format!("{width}x{height}")]);

@@ -13,8 +13,9 @@ const SHARES: usize = 4;
 /// What a point behind a camera counts as, in pixels.
 const BEHIND: f64 = 1000.0;
 
+/// A camera station: its pose in the form, and the precision, that the adjustment needs.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pose {
+pub(super) struct Station {
     /// From the world to the camera.
     pub rotation: DMat3,
     pub centre: DVec3,
@@ -23,7 +24,7 @@ pub(super) struct Pose {
 #[derive(Clone)]
 pub(super) struct Bundle {
     /// Sightings in frames past these are ignored.
-    pub poses: Vec<Pose>,
+    pub poses: Vec<Station>,
     pub focal: f64,
     pub principal: DVec2,
     /// For each track.

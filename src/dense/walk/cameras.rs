@@ -2,7 +2,7 @@
 
 use glam::{DMat3, DVec3, UVec2};
 
-use super::bundle::{Bundle, Freedom, Pose};
+use super::bundle::{Bundle, Freedom, Station};
 use super::link::Frame;
 use super::tracks::{FEWEST_LINKS, Track, Tracks};
 use crate::Result;
@@ -70,9 +70,9 @@ fn adjust_all(bundle: &mut Bundle, tracks: &[Track], tolerances: &[f64]) -> f64 
 }
 
 /// The first camera after a turn of `degrees` about the upright line at depth 1 before it.
-fn orbited(degrees: f64) -> Pose {
+fn orbited(degrees: f64) -> Station {
     let rotation = DMat3::from_rotation_y(degrees.to_radians());
-    Pose { rotation, centre: DVec3::Z - rotation.row(2) }
+    Station { rotation, centre: DVec3::Z - rotation.row(2) }
 }
 
 /// A turn to the left looks much like one to the right with the depths reversed, so both are tried, with two lenses.
@@ -108,7 +108,7 @@ fn add_frame(bundle: &mut Bundle, tracks: &[Track]) {
     let [before, last] = [new - 2, new - 1].map(|frame| bundle.poses[frame]);
     let turn = last.rotation * before.rotation.transpose();
     let step = last.rotation.transpose() * before.rotation * (last.centre - before.centre);
-    *bundle = best_of([last, Pose { rotation: turn * last.rotation, centre: last.centre + step }].map(|guess| {
+    *bundle = best_of([last, Station { rotation: turn * last.rotation, centre: last.centre + step }].map(|guess| {
         let mut bundle = bundle.clone();
         bundle.poses.push(guess);
         bundle.adjust(tracks, &Freedom { poses: new..new + 1, focal: false, tolerance: 5.0, steps: 8 });

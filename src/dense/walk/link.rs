@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::flow::{Attempt, BORDER, GreyPyramid};
 use crate::Result;
-use crate::dense::{CellGrid, read_level};
+use crate::dense::read_level;
 use crate::engine::Engine;
+use crate::features::CellGrid;
 use crate::geometry::{BoundingBox, Correspondence, Epipolar, quantile};
 
 /// A descriptor is 4x4 samples of 18 orientations, this many pixels apart.

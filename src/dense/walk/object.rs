@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::Sighted;
 use super::bundle::Bundle;
 use super::tracks::Track;
-use crate::geometry::{BoundingBox, Camera, quantile, view_angles};
+use crate::geometry::{BoundingBox, Camera, Intrinsics, Viewpoint, quantile};
 
 /// A point is trusted if its cameras lie this many degrees apart, and it reprojects within this many pixels.
 const LEAST_PARALLAX: f32 = 6.0;
@@ -29,11 +29,9 @@ pub(super) struct Found {
 
 /// `None` if too few points lie on the object.
 pub(super) fn find(bundle: &Bundle, tracks: &[Track], first_box: BoundingBox, azimuth: f32) -> Option<Found> {
-    let camera = |pose: &super::bundle::Pose| Camera {
-        rotation: pose.rotation.as_mat3(),
-        translation: (pose.rotation * -pose.centre).as_vec3(),
-        focal: bundle.focal as f32,
-        principal: bundle.principal.as_vec2(),
+    let intrinsics = Intrinsics::square(bundle.focal as f32, bundle.principal.as_vec2());
+    let camera = |pose: &super::bundle::Station| {
+        Camera::new(pose.rotation.as_mat3(), (pose.rotation * -pose.centre).as_vec3(), intrinsics)
     };
     let cameras: Vec<Camera> = bundle.poses.iter().map(camera).collect();
     let points = (0..tracks.len()).filter_map(|index| trusted_point(bundle, tracks, index, &cameras)).collect();
@@ -42,7 +40,7 @@ pub(super) fn find(bundle: &Bundle, tracks: &[Track], first_box: BoundingBox, az
     found.keep_object(first_box)?;
     // The centre and the axes depend a little on each other.
     for _ in 0..3 {
-        let turn = azimuth - view_angles(found.cameras[0].position() - found.extent().0)[0];
+        let turn = azimuth - Viewpoint::of(found.cameras[0].position() - found.extent().0).azimuth;
         found.transform(Mat3::from_rotation_z(turn.to_radians()), Vec3::ZERO, 1.0);
     }
     let (centre, size) = found.extent();
@@ -65,11 +63,11 @@ fn trusted_point(bundle: &Bundle, tracks: &[Track], index: usize, cameras: &[Cam
 /// A rotation that makes Z the direction that is square to the cameras' horizontals and, loosely, to their path.
 fn upright(cameras: &[Camera]) -> Mat3 {
     let middle = cameras.iter().map(Camera::position).sum::<Vec3>() / cameras.len() as f32;
-    let level = cameras.iter().flat_map(|c| [c.rotation.row(0), 0.7 * (c.position() - middle).normalize_or_zero()]);
+    let level = cameras.iter().flat_map(|c| [c.rotation().row(0), 0.7 * (c.position() - middle).normalize_or_zero()]);
     let moments = level.map(|way| nalgebra::Vector3::from(way.to_array())).map(|way| way * way.transpose());
     let eigen = moments.sum::<nalgebra::Matrix3<f32>>().symmetric_eigen();
     let axis = Vec3::from_slice(eigen.eigenvectors.column(eigen.eigenvalues.imin()).as_slice());
-    let down: Vec3 = cameras.iter().map(|camera| camera.rotation.row(1)).sum();
+    let down: Vec3 = cameras.iter().map(|camera| camera.rotation().row(1)).sum();
     Mat3::from_quat(glam::Quat::from_rotation_arc(axis * -axis.dot(down).signum(), Vec3::Z))
 }
 
@@ -79,8 +77,8 @@ impl Found {
         let points = self.points.iter_mut().map(|point| &mut point.position).chain(&mut self.hull);
         points.for_each(|point| *point = turn * (*point - origin) * scale);
         for camera in &mut self.cameras {
-            camera.translation = (camera.translation + camera.rotation * origin) * scale;
-            camera.rotation *= turn.transpose();
+            let translation = (camera.translation() + camera.rotation() * origin) * scale;
+            *camera = Camera::new(camera.rotation() * turn.transpose(), translation, camera.intrinsics);
         }
     }
 
@@ -92,7 +90,12 @@ impl Found {
 
     fn keep_object(&mut self, first_box: BoundingBox) -> Option<()> {
         let (cameras, first) = (&self.cameras, self.cameras[0]);
-        let frame = BoundingBox::new(0.0, 0.0, 2.0 * first.principal.x, 2.0 * first.principal.y);
+        let frame = BoundingBox::new(
+            0.0,
+            0.0,
+            2.0 * first.intrinsics.principal_point.x,
+            2.0 * first.intrinsics.principal_point.y,
+        );
         self.points.retain(|point| {
             let views = cameras.iter().filter(|camera| frame.contains(camera.project(point.position))).count();
             first_box.contains(first.project(point.position)) && views as f32 >= IN_VIEW * cameras.len() as f32

@@ -5,14 +5,15 @@ use glam::IVec2;
 use rayon::prelude::*;
 
 use super::instances::Instance;
-use crate::dense::CellGrid;
 use crate::dense::forest::{Tree, Window, window};
 use crate::dense::generative::{Observation, Parts};
+use crate::features::CellGrid;
 use crate::model::dense::{LEAVES, TREES};
 use crate::model::{DenseModel, Table};
 
 /// Windows from the backgrounds, and from elsewhere on the objects.
-const OTHERS: [usize; 2] = [9000, 3000];
+const BACKGROUND_WINDOWS: usize = 9000;
+const OBJECT_WINDOWS: usize = 3000;
 /// A part with fewer windows gets more, a cell off centre.
 const FEWEST_WINDOWS: usize = 400;
 
@@ -35,7 +36,7 @@ pub(super) fn train(
         let grid = &backgrounds[index % backgrounds.len()];
         window(grid, grid.area.random_position(rng), side)
     };
-    let mut others: Vec<Window> = (0..OTHERS[0]).map(background).collect();
+    let mut others: Vec<Window> = (0..BACKGROUND_WINDOWS).map(background).collect();
 
     let (nodes, forests) = (model.forests() * TREES * LEAVES, model.forests());
     if model.tables.splits.is_empty() {
@@ -52,8 +53,8 @@ pub(super) fn train(
             window(&objects.0[object].grid, at + shift, side)
         });
         let own: Vec<Window> = own.collect();
-        others.truncate(OTHERS[0]);
-        others.extend((0..OTHERS[1]).filter_map(|_| {
+        others.truncate(BACKGROUND_WINDOWS);
+        others.extend((0..OBJECT_WINDOWS).filter_map(|_| {
             let object = rng.usize(..places.len());
             let at = objects.0[object].grid.area.random_position(rng);
             let is_elsewhere = place(object).is_none_or(|part| part.chebyshev_distance(at) as i32 > side / 2);

@@ -6,13 +6,15 @@ use image::{RgbImage, imageops};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::data::{Object, cut_out, resized};
-use crate::dense::{CellGrid, OBJECT_CELLS, read_level};
+use crate::data::Object;
+use crate::dense::{OBJECT_CELLS, Quantiser, read_level};
 use crate::engine::Engine;
+use crate::features::CellGrid;
 use crate::geometry::BoundingBox;
-use crate::model::{CELL_SIZE, Table};
+use crate::model::CELL_SIZE;
+use crate::pixels::{cut_out, resized};
 use crate::train::Event;
-use crate::train::scene::Scene;
+use crate::train::scenes::scene::Scene;
 
 /// Cells around an object's box.
 const MARGIN: f32 = 4.0;
@@ -114,17 +116,17 @@ pub(super) fn photo_crops(scenes: &[Scene], backdrops: &[RgbImage], rng: &mut Rn
 
 /// With `mirror`, each instance is followed by its mirror image.
 pub(super) fn read<'a>(
-    engine: &mut Engine,
+    engine: &Engine,
     crops: impl Iterator<Item = &'a Crop>,
     mirror: bool,
-    codebook: Option<&Table>,
+    quantiser: Option<&Quantiser>,
 ) -> Result<Vec<Instance>> {
     let mut instances = Vec::new();
     for crops in crops.collect::<Vec<_>>().chunks(READ_TOGETHER) {
         let mirrored: Vec<Option<Crop>> = crops.iter().map(|crop| mirror.then(|| crop.mirrored())).collect();
         let all: Vec<&Crop> =
             crops.iter().zip(&mirrored).flat_map(|(&crop, twin)| [crop].into_iter().chain(twin)).collect();
-        let grids = read_level(engine, &all.iter().map(|crop| &crop.pixels).collect::<Vec<_>>(), 0, codebook)?;
+        let grids = read_level(engine, &all.iter().map(|crop| &crop.pixels).collect::<Vec<_>>(), 0, quantiser)?;
         let instance = |(&&Crop { object, direction, origin, .. }, grid)| Instance { grid, object, direction, origin };
         instances.extend(all.iter().zip(grids).map(instance));
     }

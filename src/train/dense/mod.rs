@@ -10,17 +10,17 @@ mod verification;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::scene::Scene;
+use super::scenes::scene::Scene;
 use super::{Event, Settings};
 use crate::data::{Clip, Dataset, Object};
 use crate::dense::generative::{Observation, Parts};
 use crate::dense::sorting::{self, Sorted};
 use crate::dense::walk::{Stop, Walk};
-use crate::dense::{INTERVAL, codebook, em, read_level};
+use crate::dense::{Quantiser, codebook, em, read_level};
 use crate::engine::Engine;
 use crate::gpu::Gpu;
 use crate::model::dense::TREES;
-use crate::model::{DenseModel, Model, Shape, Table};
+use crate::model::{DenseModel, Model, Table};
 use crate::{Error, Result};
 use backgrounds::{backdrops, backgrounds, search};
 use instances::{Crop, Instance, Origin};
@@ -72,7 +72,7 @@ pub fn train_dense(
     let (photo_objects, mut frames) = (crops.len(), Vec::new());
 
     let engine = &mut Engine::new(gpu);
-    let (mut dense, shape) = match seed {
+    let mut dense = match seed {
         Seed::Model(model) => resumed(model, settings, photo_objects)?,
         Seed::Clip(clip) => {
             if let Some(damage) = &clip.damage {
@@ -96,21 +96,21 @@ pub fn train_dense(
                 instances::read(engine, rng.choose_multiple(&crops, CODEBOOK_OBJECTS).into_iter(), dense.mirror, None)?;
             dense.tables.codebook =
                 codebook::learn(&sample.into_iter().map(|one| one.grid).collect::<Vec<_>>(), &mut rng);
-            (dense, walk.shape)
+            dense
         }
     };
 
-    let codebook = Some(&dense.tables.codebook);
-    let instances = instances::read(engine, crops.iter(), dense.mirror, codebook)?;
+    let quantiser = Quantiser::new(engine.recorder(), &dense.tables.codebook)?;
+    let instances = instances::read(engine, crops.iter(), dense.mirror, Some(&quantiser))?;
     drop(crops);
     report(Event::Progress(0.45));
-    let (estimates, observations) = learn_parts(&mut dense, &shape, &instances, &mut rng);
+    let (estimates, observations) = learn_parts(&mut dense, &instances, &mut rng);
     report(Event::Progress(0.55));
-    let grids = read_level(engine, &backdrops.iter().collect::<Vec<_>>(), 0, Some(&dense.tables.codebook))?;
+    let grids = read_level(engine, &backdrops, 0, Some(&quantiser))?;
     let regrown = (TREES as f32 * instances.len() as f32 / dense.tables.exemplars.ncols() as f32).round() as usize;
     forests::train(&mut dense, (&instances, &observations), &grids, regrown, &mut rng);
 
-    let searched = search(engine, &dense, &shape, &backgrounds, |share| report(Event::Progress(0.65 + 0.2 * share)))?;
+    let searched = search(engine, &dense, &backgrounds, |share| report(Event::Progress(0.65 + 0.2 * share)))?;
     let progress = |round: usize| report(Event::Progress(0.85 + 0.15 * round as f64 / verification::ROUNDS as f64));
     dense.tables.verifiers = verification::train(&dense, (&instances, &observations), &searched, &mut rng, progress);
     report(Event::Progress(1.0));
@@ -128,7 +128,7 @@ pub fn train_dense(
         report(Event::Note(format!("{sorted} of the photos' {photo_objects} whole objects have a clear viewpoint")));
     }
     let objects = dense.tables.exemplars.ncols() >> usize::from(dense.mirror);
-    let mut model = Model::from_dense(&settings.class, dense, shape, INTERVAL);
+    let mut model = Model::from(dense);
     model.provenance = super::provenance(
         gpu,
         format!("dense, seed {}", settings.seed),
@@ -138,9 +138,9 @@ pub fn train_dense(
     Ok(DenseTraining { model, photos, frames })
 }
 
-fn resumed(model: &Model, settings: &Settings, objects: usize) -> Result<(DenseModel, Shape)> {
+fn resumed(model: &Model, settings: &Settings, objects: usize) -> Result<DenseModel> {
     model.validate()?;
-    let problem = match model.dense.as_ref().zip(model.shape.as_ref()) {
+    let problem = match model.as_dense() {
         None => "only a dense model can be updated".into(),
         Some(_) if model.class != settings.class => format!("the model to update is for \"{}\"", model.class),
         Some(_) if settings.views.is_some() || settings.parts.is_some() => {
@@ -149,7 +149,7 @@ fn resumed(model: &Model, settings: &Settings, objects: usize) -> Result<(DenseM
         Some(_) if objects == 0 => {
             return Err(Error::UnusableData("the photos have no whole object of 40 pixels or more".into()));
         }
-        Some((dense, shape)) => return Ok((DenseModel::clone(dense), shape.clone())),
+        Some(dense) => return Ok(dense.clone()),
     };
     Err(Error::InvalidSetting(problem))
 }
@@ -183,15 +183,10 @@ fn sort_instances(dense: &mut DenseModel, instances: &[Instance], rng: &mut Rng)
 }
 
 /// Sorts the photos into views, and then learns the parts: from the clip first, and from the photos after it.
-fn learn_parts(
-    dense: &mut DenseModel,
-    shape: &Shape,
-    instances: &[Instance],
-    rng: &mut Rng,
-) -> (Vec<Sorted>, Vec<Observation>) {
+fn learn_parts(dense: &mut DenseModel, instances: &[Instance], rng: &mut Rng) -> (Vec<Sorted>, Vec<Observation>) {
     let estimates = sort_instances(dense, instances, rng);
     let observe = |(one, estimate): (&Instance, &Sorted)| {
-        Observation::new(dense, shape, dense.viewpoint(estimate.direction), &one.grid, &one.object)
+        Observation::new(dense, dense.viewpoint(estimate.direction), &one.grid, &one.object)
     };
     let observations: Vec<Observation> = instances.par_iter().zip(&estimates).map(observe).collect();
     let (frames, photos) = observations.split_at(instances.partition_point(|one| one.direction.is_some()));

@@ -8,11 +8,11 @@ use super::instances::Instance;
 use crate::data::Object;
 use crate::dense::generative::Observation;
 use crate::dense::verifier::Verifier;
-use crate::dense::{Candidate, Evidence};
+use crate::dense::{Candidate, Proposals};
 use crate::geometry::BoundingBox;
 use crate::model::{DenseModel, Table};
 use crate::solver::{self, Alternative, Example, Vector};
-use crate::train::loss::avoided;
+use crate::train::mining::loss::avoided;
 
 pub(super) const ROUNDS: usize = 4;
 /// An object trains each key view that has this weight in its morph.
@@ -27,8 +27,8 @@ const POOR_FIT: f32 = 0.6;
 const FEWEST_IN_VIEW: usize = 30;
 const NEGATIVES_A_ROUND: usize = 6000;
 
-/// A scene's evidence, and the objects of the class in it.
-pub(super) type Searched = (Evidence, Vec<Object>);
+/// A scene's proposals, and the objects of the class in it.
+pub(super) type Searched = (Proposals, Vec<Object>);
 
 fn jittered(object: &BoundingBox, share: f32, rng: &mut Rng) -> BoundingBox {
     let edges: [f32; 4] = (*object).into();
@@ -75,7 +75,7 @@ pub(super) fn train(
         }));
         solver::solve(&mut change.blocks, &mut examples.iter_mut().collect::<Vec<_>>(), 0.02);
         examples.iter_mut().for_each(|example| example.prune(0.1));
-        examples.retain(Example::has_rivals);
+        examples.retain(Example::has_constraints);
         current = Verifier::with_weights(model, &(before.table() + change.table()));
     }
     current.table()
@@ -105,19 +105,19 @@ fn poor_fits(
 fn false_alarms(verifier: &Verifier, scenes: &[Searched], rng: &mut Rng) -> Vec<Vector> {
     let (is_blank, seed) = (verifier.table().iter().all(|&weight| weight == 0.0), rng.u64(..));
     let most = NEGATIVES_A_ROUND.div_ceil(scenes.len().max(1));
-    let of_scene = |(index, (evidence, objects)): (usize, &Searched)| {
+    let of_scene = |(index, (proposals, objects)): (usize, &Searched)| {
         let rng = &mut Rng::with_seed(seed.wrapping_add(index as u64));
         let mut candidates = if is_blank {
-            rng.choose_multiple(evidence.peaks.iter().copied(), most)
+            rng.choose_multiple(proposals.peaks.iter().copied(), most)
         } else {
-            evidence.verify(verifier)
+            proposals.verify(verifier)
         };
         candidates.retain(|c| {
             c.score > -1.0 && objects.iter().all(|object| avoided(object, BACKGROUND_OVERLAP).admits(&c.bounding_box))
         });
         let vector = |candidate: &Candidate| {
             let block = if is_blank { rng.usize(..verifier.blocks.len()) } else { candidate.view };
-            Vector { block, ..verifier.vector(&evidence.grids[candidate.grid], &candidate.bounding_box) }
+            Vector { block, ..verifier.vector(&proposals.grids[candidate.grid], &candidate.bounding_box) }
         };
         candidates.iter().take(most).map(vector).collect::<Vec<_>>()
     };

@@ -6,8 +6,8 @@ use base64::Engine;
 use bytemuck::pod_read_unaligned;
 
 use super::document::{Accessor, Buffer, Document, Sparse, entry};
+use crate::data::mesh::faces::MAX_FILE_BYTES;
 use crate::data::mesh::faces::Parsed;
-use crate::data::mesh::formats::MAX_FILE_BYTES;
 use crate::files;
 
 const CUT_OFF: &str = "the glTF file, or one of its buffers, is cut off or damaged";

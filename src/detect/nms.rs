@@ -1,0 +1,54 @@
+//! From one model's hits to its objects: clip, suppress, predict the box, clip, suppress.
+
+use std::collections::HashSet;
+
+use super::{box_prediction, pooling};
+use crate::dpm::Hit;
+use crate::geometry::BoundingBox;
+use crate::model::{Nms, StarModel};
+
+/// An object, and the best window on it.
+pub(super) struct Found<'a> {
+    pub hit: &'a Hit,
+    pub score: f32,
+    pub bounding_box: BoundingBox,
+}
+
+/// `hits` are best first. Those that score too low to be detections still support the others.
+pub(super) fn objects<'a>(model: &StarModel, hits: &'a [Hit], threshold: f32, image_size: [u32; 2]) -> Vec<Found<'a>> {
+    let (frame, mut places) = (BoundingBox::of_image(image_size), HashSet::new());
+    let best: Vec<&Hit> = hits.iter().filter(|hit| places.insert((hit.level, hit.position))).collect();
+    let least = pooling::least_raw_score(model, threshold);
+    let leaders = best.iter().take_while(|hit| hit.score > least).map(|&hit| (hit, hit.window(model)));
+    let predict = |hit: &Hit| box_prediction::predict(model, hit, &frame);
+    let members: Vec<(f32, BoundingBox)> =
+        best.iter().filter(|_| model.pooling.is_some()).map(|hit| (hit.score, predict(hit))).collect();
+    let pooled = suppress(model.nms, leaders, frame).into_iter().map(|(hit, _)| {
+        let (score, bounding_box) = pooling::pool(model, hit, predict(hit), &members);
+        ((hit, score), bounding_box)
+    });
+    let mut pooled: Vec<_> = pooled.filter(|((_, score), _)| *score > threshold).collect();
+    pooled.sort_by(|a, b| b.0.1.total_cmp(&a.0.1));
+
+    let found = |((hit, score), bounding_box)| Found { hit, score, bounding_box };
+    suppress(model.nms, pooled.into_iter(), frame).into_iter().map(found).collect()
+}
+
+/// Clips the boxes, which come best first, and keeps those that no kept one overlaps too much.
+pub(super) fn suppress<T>(
+    Nms { max_covered, max_iou }: Nms,
+    boxes: impl Iterator<Item = (T, BoundingBox)>,
+    frame: BoundingBox,
+) -> Vec<(T, BoundingBox)> {
+    let mut kept: Vec<(T, BoundingBox)> = Vec::new();
+    for (item, unclipped) in boxes {
+        let clipped = unclipped.intersection(&frame);
+        let is_apart = |better: &BoundingBox| {
+            better.intersection(&clipped).area() <= max_covered * clipped.area() && better.iou(&clipped) <= max_iou
+        };
+        if clipped.area() > 0.0 && kept.iter().all(|(_, better)| is_apart(better)) {
+            kept.push((item, clipped));
+        }
+    }
+    kept
+}

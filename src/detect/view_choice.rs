@@ -1,0 +1,109 @@
+//! Chooses each detection's view with the viewpoint classifier, which was trained only to tell views apart. The components must
+//! also tell objects from clutter, and often score the front and the rear alike.
+
+use rayon::prelude::*;
+
+use super::nms::Found;
+use super::{Responses, box_prediction};
+use crate::dpm::Hit;
+use crate::engine::Engine;
+use crate::features::{Crop, crop};
+use crate::geometry::{BoundingBox, azimuth_distance, mean_azimuth};
+use crate::model::{ClassifierSettings, StarModel};
+use crate::{ImageView, Result};
+
+/// It bounds memory, since a low threshold in a large photo gives thousands of boxes.
+const CLASSIFIED_TOGETHER: usize = 256;
+
+/// An object, with its image and all of the model's hits there, best first.
+pub(super) struct Located<'a> {
+    pub image: ImageView<'a>,
+    pub hits: &'a [Hit],
+    pub found: Found<'a>,
+}
+
+/// The window whose view wins on one object, and the responses to the box that goes with that view.
+pub(super) struct ViewChoice<'a> {
+    pub hit: &'a Hit,
+    responses: Responses,
+}
+
+/// One for each object, or none if the model has no classifier.
+///
+/// Each view's box biases the classifier towards that view, so the best competing view's box is classified too.
+pub(super) async fn choose<'a>(
+    engine: &Engine,
+    model: &StarModel,
+    located: &[&Located<'a>],
+) -> Result<Vec<ViewChoice<'a>>> {
+    let Some(classifier) = &model.viewpoint_classifier else { return Ok(Vec::new()) };
+    let mut choices = Vec::new();
+    for located in located.chunks(CLASSIFIED_TOGETHER) {
+        let prepare = |&&Located { image, hits, ref found }: &&Located<'a>| {
+            let (candidates, frame) = (candidates(model, found.hit, hits), BoundingBox::of_image(image.size()));
+            let competitor = candidates.iter().find(|hit| competes(model, hit, found.hit));
+            let boxes: Vec<_> = [found.bounding_box]
+                .into_iter()
+                .chain(competitor.map(|hit| box_prediction::predict(model, hit, &frame)))
+                .collect();
+            let crops: Vec<Crop> = boxes.par_iter().map(|object| crop(image, object, classifier.grid.into())).collect();
+            ((candidates, crops.len() > 1), crops)
+        };
+        let (contests, crops): (Vec<_>, Vec<_>) = located.par_iter().map(prepare).unzip();
+        let crops: Vec<Crop> = crops.into_iter().flatten().collect();
+        let mut responses = Responses::of(classifier, &engine.read_crops(&crops).await?).into_iter();
+        choices.extend(located.iter().zip(contests).filter_map(|(object, (candidates, has_competitor))| {
+            let (own, competitor) = (responses.next()?, has_competitor.then(|| responses.next()).flatten());
+            Some(ViewChoice::new(model, object.found.hit, &candidates, own, competitor))
+        }));
+    }
+    Ok(choices)
+}
+
+/// The windows on the object that `leader` found, best first.
+fn candidates<'a>(model: &StarModel, leader: &Hit, hits: &'a [Hit]) -> Vec<&'a Hit> {
+    let (window, floor) = (leader.window(model), model.recall_threshold);
+    let weaker = hits[hits.partition_point(|hit| hit.score > leader.score)..].iter();
+    weaker
+        .take_while(|hit| hit.score > floor)
+        .filter(|hit| hit.window(model).iou(&window) >= model.support.min_iou)
+        .collect()
+}
+
+fn competes(model: &StarModel, a: &Hit, b: &Hit) -> bool {
+    degrees_apart(model, a, b) > model.support.view_degrees
+}
+
+fn degrees_apart(model: &StarModel, a: &Hit, b: &Hit) -> f32 {
+    let [a, b] = [a, b].map(|hit| model.components[hit.component].azimuth);
+    a.zip(b).map_or(0.0, |(a, b)| azimuth_distance(a, b))
+}
+
+impl<'a> ViewChoice<'a> {
+    fn new(
+        model: &StarModel,
+        leader: &'a Hit,
+        candidates: &[&'a Hit],
+        own: Responses,
+        competitor: Option<Responses>,
+    ) -> Self {
+        let response =
+            |azimuth: f32| own.support_for(azimuth).midpoint(competitor.as_ref().unwrap_or(&own).support_for(azimuth));
+        let bonus: Vec<f32> =
+            model.components.iter().map(|one| own.settings.score_weight * one.azimuth.map_or(0.0, response)).collect();
+        let merit = |hit: &Hit| hit.score + bonus[hit.component];
+        let winner = candidates.iter().copied().max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(leader);
+        // The components place the parts best where they score best.
+        let is_near = |hit: &&Hit| degrees_apart(model, hit, winner) <= model.support.view_degrees / 2.0;
+        let hit = candidates.iter().copied().find(is_near).unwrap_or(winner);
+        Self { hit, responses: competitor.filter(|_| competes(model, hit, leader)).unwrap_or(own) }
+    }
+
+    /// The components' estimate, moved towards the classifier's nearest peak.
+    pub fn refine(&self, azimuth: f32) -> f32 {
+        let ClassifierSettings { azimuth_share, reach_degrees, .. } = self.responses.settings;
+        let nearest = self.responses.best(|view| azimuth_distance(view, azimuth) < reach_degrees);
+        let peak = nearest.and_then(|(view, _)| self.responses.peak(view));
+        peak.and_then(|peak| mean_azimuth([(azimuth, 1.0 - azimuth_share), (peak, azimuth_share)])).unwrap_or(azimuth)
+    }
+}

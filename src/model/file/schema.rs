@@ -1,0 +1,202 @@
+//! The header of format version 2, as `docs/formats.md` describes it. A change to it, or to a record that it holds, needs
+//! a new version and a migration. A new kind of detector or section needs neither: earlier readers refuse it by name.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Parsed;
+use super::tensors::{Reader, Writer};
+use crate::geometry::SymmetryGroup;
+#[cfg(feature = "dense")]
+use crate::geometry::{ViewMesh, Viewpoint};
+#[cfg(feature = "dense")]
+use crate::model::dense::{DenseModel, DenseSettings, Tables};
+use crate::model::{
+    ClassifierSettings, Common, Component, Model, Nms, Pooling, Shape, StarModel, Support, ViewpointClassifier,
+};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    pub version: u32,
+    pub classes: Vec<Class>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Class {
+    name: String,
+    provenance: BTreeMap<String, String>,
+    interval: u32,
+    extra_octave: bool,
+    size_bias: f32,
+    threshold: f32,
+    recall_threshold: f32,
+    nms: Nms,
+    symmetry: SymmetryGroup,
+    detector: Detector,
+    sections: Sections,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Detector {
+    Star {
+        padding: [u32; 2],
+        support: Support,
+        pooling: Option<Pooling>,
+        components: Vec<Component>,
+    },
+    #[cfg(feature = "dense")]
+    Dense {
+        settings: DenseSettings,
+        key_views: Vec<Viewpoint>,
+        triangles: Vec<[usize; 3]>,
+        distance: f32,
+        pivot: [f32; 3],
+        morph: bool,
+        mirror: bool,
+        parts: usize,
+        grid: [usize; 2],
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+/// What a class may have besides its detector. A section's tensors start with a name of its own.
+#[derive(Default, Serialize, Deserialize)]
+struct Sections {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shape: Option<Shape>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    viewpoint_classifier: Option<Classifier>,
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Classifier {
+    grid: [u32; 2],
+    settings: ClassifierSettings,
+}
+
+impl Class {
+    /// Adds the model's tensors, and gives the rest.
+    pub fn write(model: Model, tensors: &mut Writer) -> Self {
+        let (common, detector, sections) = match model {
+            Model::Star(star) => {
+                let StarModel { common, padding, filters, components, support, pooling, viewpoint_classifier, shape } =
+                    *star;
+                tensors.filters(&filters);
+                let viewpoint_classifier =
+                    viewpoint_classifier.map(|classifier| Classifier::write(*classifier, tensors));
+                let sections = Sections { shape, viewpoint_classifier, ..Sections::default() };
+                (common, Detector::Star { padding, support, pooling, components }, sections)
+            }
+            #[cfg(feature = "dense")]
+            Model::Dense(dense) => {
+                let DenseModel {
+                    common,
+                    shape,
+                    settings,
+                    mesh,
+                    distance,
+                    pivot,
+                    morph,
+                    mirror,
+                    parts,
+                    grid,
+                    mut tables,
+                } = *dense;
+                tables.named().into_iter().for_each(|(name, table)| tensors.table(name, table));
+                let ViewMesh { views: key_views, triangles } = mesh;
+                let detector =
+                    Detector::Dense { settings, key_views, triangles, distance, pivot, morph, mirror, parts, grid };
+                (common, detector, Sections { shape: Some(shape), ..Sections::default() })
+            }
+        };
+        let Common {
+            class: name,
+            interval,
+            extra_octave,
+            size_bias,
+            threshold,
+            recall_threshold,
+            nms,
+            symmetry,
+            provenance,
+        } = common;
+        Self {
+            name,
+            provenance,
+            interval,
+            extra_octave,
+            size_bias,
+            threshold,
+            recall_threshold,
+            nms,
+            symmetry,
+            detector,
+            sections,
+        }
+    }
+
+    /// The model is not validated yet.
+    pub fn read(self, tensors: &Reader) -> Parsed<Model> {
+        let Self {
+            name: class,
+            provenance,
+            interval,
+            extra_octave,
+            size_bias,
+            threshold,
+            recall_threshold,
+            nms,
+            symmetry,
+            ..
+        } = self;
+        let common =
+            Common { class, interval, extra_octave, size_bias, threshold, recall_threshold, nms, symmetry, provenance };
+        let Sections { shape, viewpoint_classifier, unknown } = self.sections;
+        if let Some(section) = unknown.keys().next() {
+            return Err(format!("its section \"{section}\" needs a newer dpm3d"));
+        }
+        match self.detector {
+            Detector::Star { padding, support, pooling, components } => {
+                let viewpoint_classifier =
+                    viewpoint_classifier.map(|classifier| classifier.read(tensors)).transpose()?;
+                let filters = tensors.filters()?;
+                Ok(StarModel { common, padding, filters, components, support, pooling, viewpoint_classifier, shape }
+                    .into())
+            }
+            #[cfg(feature = "dense")]
+            Detector::Dense { settings, key_views: views, triangles, distance, pivot, morph, mirror, parts, grid } => {
+                let (mesh, mut tables) = (ViewMesh { views, triangles }, Tables::default());
+                for (name, table) in tables.named() {
+                    *table = tensors.table(name)?;
+                }
+                let shape = shape.ok_or("a dense model needs a shape")?;
+                Ok(DenseModel { common, shape, settings, mesh, distance, pivot, morph, mirror, parts, grid, tables }
+                    .into())
+            }
+            Detector::Unknown => {
+                Err("its kind of detector needs a newer dpm3d, or one built with more features".into())
+            }
+        }
+    }
+}
+
+impl Classifier {
+    fn write(mut classifier: ViewpointClassifier, tensors: &mut Writer) -> Self {
+        classifier.named().into_iter().for_each(|(name, table)| tensors.compact_table(name, table));
+        Self { grid: classifier.grid, settings: classifier.settings }
+    }
+
+    fn read(self, tensors: &Reader) -> Parsed<Box<ViewpointClassifier>> {
+        let mut classifier = ViewpointClassifier { grid: self.grid, settings: self.settings, ..Default::default() };
+        for (name, table) in classifier.named() {
+            *table = tensors.compact_table(name)?;
+        }
+        Ok(Box::new(classifier))
+    }
+}

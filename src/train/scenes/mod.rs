@@ -1,0 +1,5 @@
+//! The training images, at the sizes that they are learnt at.
+
+pub(crate) mod clutter;
+pub(crate) mod scene;
+pub(crate) mod sizing;
