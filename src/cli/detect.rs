@@ -62,8 +62,12 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
         let mut seen = HashSet::new();
         paths.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
     }
-    let pictures =
-        arguments.draw.as_deref().map(|folder| picture_paths(folder, &paths, "detections")).unwrap_or_default();
+    let is_video: Vec<bool> = paths.par_iter().map(data::is_video).collect();
+    let pictures = arguments
+        .draw
+        .as_deref()
+        .map(|folder| picture_paths(folder, &paths, |index| is_video[index], "detections"))
+        .unwrap_or_default();
     check_pictures(&pictures, paths.iter().chain(&arguments.models).chain(&arguments.coco_labels))?;
     let models = load_models(&arguments.models)?;
     let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
@@ -71,7 +75,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let mut detector = Detector::new(&adapter.open()?, models, options)?;
 
     let (mut printer, mut first) = (Printer::start(std::io::stdout().lock(), arguments.format, ids)?, 0);
-    for videos in paths.par_iter().map(data::is_video).collect::<Vec<bool>>().chunk_by(|a, b| !a && !b) {
+    for videos in is_video.chunk_by(|a, b| !a && !b) {
         let (run, pictures) = (&paths[first..][..videos.len()], pictures.get(first..).unwrap_or_default());
         first += run.len();
         if videos[0] {

@@ -45,7 +45,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     if let Some(folder) = &arguments.draw {
         let images: Vec<_> = sound.into_iter().filter(|image| !image.objects.is_empty()).collect();
         let paths: Vec<PathBuf> = images.iter().map(|image| image.path.clone()).collect();
-        let pictures = picture_paths(folder, &paths, "labels");
+        let pictures = picture_paths(folder, &paths, |_| false, "labels");
         check_pictures(&pictures, image_paths(&dataset))?;
         let bar = output::progress_bar(paths.len(), "{pos}/{len} images");
         for ((pixels, image), picture) in bar.wrap_iter(data::read_images(paths)).zip(images).zip(pictures) {

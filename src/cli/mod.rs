@@ -148,12 +148,12 @@ fn check_pictures<'a>(
 }
 
 /// `photo.jpg` is drawn as `photo.TAG.jpg`, so that a picture never replaces a photo. Repeated names are numbered.
-fn picture_paths(folder: &Path, inputs: &[PathBuf], tag: &str) -> Vec<PathBuf> {
+fn picture_paths(folder: &Path, inputs: &[PathBuf], is_video: impl Fn(usize) -> bool, tag: &str) -> Vec<PathBuf> {
     let mut names = UniqueNames::default();
-    let picture = |input: &PathBuf| {
+    let picture = |(index, input): (usize, &PathBuf)| {
         let stem = input.file_stem().unwrap_or_default().to_string_lossy();
         let is_png = input.extension().is_some_and(|found| found.eq_ignore_ascii_case("png"));
-        let extension = if dpm3d::data::is_video(input) {
+        let extension = if is_video(index) {
             "mp4"
         } else if is_png {
             "png"
@@ -162,7 +162,7 @@ fn picture_paths(folder: &Path, inputs: &[PathBuf], tag: &str) -> Vec<PathBuf> {
         };
         folder.join(names.take(&stem, &format!(".{tag}.{extension}")))
     };
-    inputs.iter().map(picture).collect()
+    inputs.iter().enumerate().map(picture).collect()
 }
 
 /// The names that are taken, in lower case, each with the number that its last namesake got.

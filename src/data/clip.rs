@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use image::RgbImage;
-use image::imageops::{self, FilterType};
 
 use super::{VideoReader, images_in, read_images};
 use crate::geometry::BoundingBox;
+use crate::pixels::resized;
 use crate::{Error, Result};
 
 /// A longer clip is thinned evenly, to between half this many frames and all of them.
@@ -77,10 +77,8 @@ impl Clip {
                 return Err(Error::UnusableData(reason));
             }
             if number % step == 0 {
-                let shrink = MAX_SIDE / width.max(height) as f32;
-                let [width, height] = size.map(|side| ((side as f32 * shrink).round() as u32).max(1));
-                let pixels =
-                    if shrink < 1.0 { imageops::resize(&pixels, width, height, FilterType::Triangle) } else { pixels };
+                let shrink = (MAX_SIDE / width.max(height) as f32).min(1.0);
+                let pixels = resized(pixels, size.map(|side| ((side as f32 * shrink).round() as u32).max(1)).into());
                 clip.frames.push(ClipFrame { pixels, number, path: None });
             }
             if clip.frames.len() > MAX_FRAMES {

@@ -3,7 +3,7 @@
 
 use glam::Vec3;
 
-use crate::geometry::{Viewpoint, degrees_between, quantile};
+use crate::geometry::{Viewpoint, bell, degrees_between, quantile};
 use crate::model::dense::DenseSettings;
 use crate::model::{DenseModel, Table};
 
@@ -64,7 +64,7 @@ impl ViewpointRegression {
     }
 
     pub(super) fn targets(&self, directions: &[Option<Vec3>]) -> Table {
-        let window = |a: Vec3, b: Vec3| (-0.5 * (degrees_between(a, b) / self.settings.window_degrees).powi(2)).exp();
+        let window = |a: Vec3, b: Vec3| bell(degrees_between(a, b), self.settings.window_degrees);
         let target =
             |view: usize, object: usize| directions[object].map_or(0.0, |own| window(own, self.directions[view]));
         Table::from_fn(self.directions.len(), directions.len(), target)

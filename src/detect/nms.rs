@@ -1,4 +1,4 @@
-//! From one model's hits to its objects: clip, suppress, predict the box, clip, suppress.
+//! From one model's hits to its objects: clip, non-maximum suppression (NMS), predict the box, clip, NMS.
 
 use std::collections::HashSet;
 

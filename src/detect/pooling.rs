@@ -24,6 +24,18 @@ pub(super) fn support_floor(model: &StarModel, score: f32) -> f32 {
     if has_support { (score - model.support.score_range).max(model.recall_threshold).min(score) } else { score }
 }
 
+/// The windows on the object that `leader` found, from its score down to `floor`. `hits` are best first.
+pub(super) fn on_object<'a>(
+    model: &StarModel,
+    leader: &Hit,
+    hits: &'a [Hit],
+    floor: f32,
+) -> impl Iterator<Item = &'a Hit> {
+    let (window, weaker) = (leader.window(model), &hits[hits.partition_point(|hit| hit.score > leader.score)..]);
+    let close = weaker[..weaker.partition_point(|hit| hit.score > floor)].iter();
+    close.filter(move |hit| hit.may_match(&window) && hit.window(model).iou(&window) >= model.support.min_iou)
+}
+
 /// The score and the box of the detection that `hit` leads. `members` are all windows' scores and boxes, best first.
 pub(super) fn pool(
     model: &StarModel,

@@ -4,6 +4,7 @@
 use rayon::prelude::*;
 
 use super::nms::Found;
+use super::pooling::on_object;
 use super::{Responses, box_prediction};
 use crate::dpm::Hit;
 use crate::engine::Engine;
@@ -40,7 +41,10 @@ pub(super) async fn choose<'a>(
     let mut choices = Vec::new();
     for located in located.chunks(CLASSIFIED_TOGETHER) {
         let prepare = |&&Located { image, hits, ref found }: &&Located<'a>| {
-            let (candidates, frame) = (candidates(model, found.hit, hits), BoundingBox::of_image(image.size()));
+            let (candidates, frame) = (
+                on_object(model, found.hit, hits, model.recall_threshold).collect::<Vec<_>>(),
+                BoundingBox::of_image(image.size()),
+            );
             let competitor = candidates.iter().find(|hit| competes(model, hit, found.hit));
             let boxes: Vec<_> = [found.bounding_box]
                 .into_iter()
@@ -58,16 +62,6 @@ pub(super) async fn choose<'a>(
         }));
     }
     Ok(choices)
-}
-
-/// The windows on the object that `leader` found, best first.
-fn candidates<'a>(model: &StarModel, leader: &Hit, hits: &'a [Hit]) -> Vec<&'a Hit> {
-    let (window, floor) = (leader.window(model), model.recall_threshold);
-    let weaker = hits[hits.partition_point(|hit| hit.score > leader.score)..].iter();
-    weaker
-        .take_while(|hit| hit.score > floor)
-        .filter(|hit| hit.window(model).iou(&window) >= model.support.min_iou)
-        .collect()
 }
 
 fn competes(model: &StarModel, a: &Hit, b: &Hit) -> bool {

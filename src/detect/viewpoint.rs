@@ -1,21 +1,16 @@
 //! A continuous viewpoint, from the scores that neighbouring views give to the same object.
 
-use super::pooling::support_floor;
+use super::pooling::{on_object, support_floor};
 use crate::dpm::Hit;
 use crate::model::StarModel;
 
 /// The hits that see the same object as `best` from nearly its view, best first, each with a weight up to 1.
 pub(super) fn support<'a>(model: &StarModel, best: &Hit, hits: &'a [Hit]) -> Vec<(&'a Hit, f32)> {
     let Some(own) = model.components[best.component].azimuth else { return Vec::new() };
-    let window = best.window(model);
-    let from = |score: f32| hits.partition_point(|hit| hit.score > score);
     let is_near = |azimuth: f32| model.symmetry.period().distance(azimuth, own) <= model.support.view_degrees;
     let neighbours: Vec<bool> =
         model.components.iter().map(|component| component.azimuth.is_some_and(is_near)).collect();
-    let agrees = |hit: &&Hit| {
-        hit.may_match(&window) && neighbours[hit.component] && hit.window(model).iou(&window) >= model.support.min_iou
-    };
-    let close = hits[from(best.score)..from(support_floor(model, best.score))].iter().filter(agrees);
+    let close = on_object(model, best, hits, support_floor(model, best.score)).filter(|hit| neighbours[hit.component]);
     close.map(|hit| (hit, 1.0 - (best.score - hit.score) / model.support.score_range)).collect()
 }
 

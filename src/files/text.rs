@@ -11,14 +11,14 @@ const MAX_TEXT_BYTES: u64 = 1 << 30;
 /// Reads UTF-8 text, or UTF-16 with a byte-order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     match encoding_rs::UTF_8.decode(&read(path, MAX_TEXT_BYTES)?) {
-        (text, _, false) => Ok(with_newlines(text)),
+        (text, _, false) => Ok(with_newlines(text).into_owned()),
         (_, _, true) => Err(Error::content(path, "this is not UTF-8 text; save it as UTF-8")),
     }
 }
 
 /// The text with `\n` at the end of each line, in place of `\r\n` or `\r`.
-pub(crate) fn with_newlines(text: Cow<str>) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
+pub(crate) fn with_newlines(text: Cow<str>) -> Cow<str> {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
 }
 
 /// The values of a JSON Lines file, with their line numbers.

@@ -26,6 +26,11 @@ pub(crate) use view_mesh::{MorphedView, ViewMesh};
 pub(crate) use viewpoint::degrees_between;
 pub use viewpoint::{Viewpoint, azimuth_bin, azimuth_distance, mean_azimuth, mirror_azimuth, wrap_azimuth};
 
+/// A Gaussian window whose peak is 1.
+pub(crate) fn bell(distance: f32, deviation: f32) -> f32 {
+    (-0.5 * (distance / deviation).powi(2)).exp()
+}
+
 /// The value that `share` of the values lie below, or 0 if there are none.
 pub(crate) fn quantile(values: impl Iterator<Item = f32>, share: f32) -> f32 {
     let mut values: Vec<f32> = values.collect();

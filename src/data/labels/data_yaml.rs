@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use yaml_rust2::scanner::{Scanner, TokenType};
 use yaml_rust2::{Yaml, YamlLoader};
 
+use super::MAX_NESTING;
 use super::class_list::ClassList;
 use super::locate::locate;
 use super::splits::{Role, Split, Splits, read_list, split_in};
@@ -14,7 +15,6 @@ use crate::{Error, Result, files};
 
 pub(super) const EXTENSIONS: &[&str] = &["yaml", "yml"];
 const MAX_BYTES: usize = 1 << 20;
-const MAX_DEPTH: i32 = 64;
 
 pub(super) struct DataYaml {
     pub path: PathBuf,
@@ -130,8 +130,8 @@ fn parse(text: &str) -> Result<Yaml, String> {
             TokenType::BlockEnd | TokenType::FlowMappingEnd | TokenType::FlowSequenceEnd => -1,
             _ => 0,
         };
-        if depth > MAX_DEPTH {
-            return Err(format!("the YAML nests deeper than the limit of {MAX_DEPTH}"));
+        if depth > MAX_NESTING as i32 {
+            return Err(format!("the YAML nests deeper than the limit of {MAX_NESTING}"));
         }
     }
     let documents = YamlLoader::load_from_str(text).map_err(|error| error.to_string())?;

@@ -37,6 +37,8 @@ use crate::{Error, Result};
 
 /// The end of a message about a layout that is not read.
 const EXPORT_ADVICE: &str = "; export the labels as COCO JSON, VOC XML or YOLO text";
+/// Of XML and YAML.
+const MAX_NESTING: usize = 64;
 /// A message names this many things, and counts the rest.
 const MOST_NAMED: usize = 10;
 

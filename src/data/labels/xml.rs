@@ -2,7 +2,7 @@
 
 use quick_xml::events::Event;
 
-const MAX_DEPTH: usize = 64;
+use super::MAX_NESTING;
 
 #[derive(Default)]
 pub(super) struct Element {
@@ -23,8 +23,8 @@ impl Element {
         loop {
             let start = reader.buffer_position() as usize;
             match reader.read_event().map_err(|error| format!("line {line}: {error}"))? {
-                Event::Start(_) if parents.len() == MAX_DEPTH => {
-                    return Err(format!("line {line}: the XML nests deeper than the limit of {MAX_DEPTH}"));
+                Event::Start(_) if parents.len() == MAX_NESTING => {
+                    return Err(format!("line {line}: the XML nests deeper than the limit of {MAX_NESTING}"));
                 }
                 Event::Start(tag) => {
                     let child = Self { name: tag.local_name().as_ref().into(), line, ..Self::default() };

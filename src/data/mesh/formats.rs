@@ -34,7 +34,7 @@ pub(super) fn read(path: &Path) -> Result<(Triangles, Axis)> {
 }
 
 fn obj(text: &str) -> Parsed<Triangles> {
-    let text = text.replace("\\\n", " ");
+    let text = if text.contains("\\\n") { &text.replace("\\\n", " ") } else { text };
     let lines = |kinds: &'static [&str]| {
         let all = text.lines().map(|line| line.split('#').next().unwrap_or_default().split_whitespace());
         all.filter(|words| words.clone().next().is_some_and(|kind| kinds.contains(&kind)))

@@ -58,8 +58,10 @@ impl Symmetry {
             false => 360.0 / (2..=HIGHEST_ORDER).rev().find(has_order).unwrap_or(1) as f32,
         };
         let is_exact = most(&|surface| surface.lands_on_itself(|_, point| mirrored(point)));
+        let is_class = !is_exact && meshes.len() >= FEWEST_IN_CLASS;
+        let shares: Vec<f32> = surfaces.par_iter().filter(|_| is_class).map(Surface::mirrored_share).collect();
         let [mirror, nearly_mirror] = [CLASS_SHARE, NEAR_SHARE]
-            .map(|share| is_exact || (meshes.len() >= FEWEST_IN_CLASS && most(&|one| one.mirrored_share() >= share)));
+            .map(|least| is_exact || 2 * shares.iter().filter(|&&share| share >= least).count() > surfaces.len());
         Self { mirror, nearly_mirror, period }
     }
 }

@@ -8,7 +8,7 @@ use crate::data::ViewRange;
 use crate::detect::Responses;
 use crate::engine::Engine;
 use crate::features::{Crop, CropFeatures, crop};
-use crate::geometry::{azimuth_distance, mirror_azimuth};
+use crate::geometry::{azimuth_distance, bell, mirror_azimuth};
 use crate::model::{Support, Table, ViewpointClassifier, table_of};
 use crate::solver::principal_axes;
 use crate::train::cad::scene_renderer::SceneRenderer;
@@ -117,7 +117,7 @@ fn fit(samples: &[Sample], rng: &mut Rng) -> Option<ViewpointClassifier> {
     let mut gram = (classifier.exemplars.transpose() * &classifier.exemplars).map(|cosine| classifier.kernel(cosine));
     gram.set_diagonal(&gram.diagonal().add_scalar(RIDGE));
     let targets = Table::from_fn(samples.len(), VIEWS, |object, view| {
-        (-0.5 * (azimuth_distance(samples[object].azimuth, 360.0 * view as f32 / VIEWS as f32) / WINDOW).powi(2)).exp()
+        bell(azimuth_distance(samples[object].azimuth, 360.0 * view as f32 / VIEWS as f32), WINDOW)
     });
     Some(ViewpointClassifier { weights: gram.cholesky()?.solve(&targets).transpose(), ..classifier })
 }
