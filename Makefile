@@ -4,19 +4,23 @@ SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 INSTALL = $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
 BUILD = cargo build
 PROFILE =
+# Lint checks the examples and benchmarks, so they are not built here.
+TESTS = --lib --test api
 DPM3D = $(or $(CARGO_TARGET_DIR),target)/release/dpm3d
 
 .PHONY: test lint demo bundle adapter
 
 test: PROFILE = $(CHECKED)
-test: BUILD = cargo test --no-run
+test: BUILD = cargo test --no-run $(TESTS)
 test: adapter
 	@command -v ffmpeg >/dev/null || { echo "The video tests need FFmpeg. Installing it."; $(INSTALL) ffmpeg; }
-	cargo test --release --locked $(PROFILE) -- $(if $(DPM3D_DATA),--include-ignored)
+	cargo test --release --locked $(PROFILE) $(TESTS) -- $(if $(DPM3D_DATA),--include-ignored)
+	cargo test --release --locked $(PROFILE) --doc
 
 lint:
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --release --locked --all-targets -- -D warnings
+	cargo clippy --release --locked --no-default-features -- -D warnings
 
 # make demo [IMAGE=photo.jpg] [MODEL=car_final.mat]
 demo: adapter
@@ -26,7 +30,7 @@ demo: adapter
 # For a GPU machine without Rust: copy the repository with bundle/, and run bundle/check in its root.
 bundle:
 	mkdir -p bundle
-	cargo test --release --locked --no-run --lib --test api 2>&1 | sed -n 's|.*(\(.*/deps/\([a-z0-9]*\)-.*\))$$|\1 \2|p' \
+	cargo test --release --locked --no-run $(TESTS) 2>&1 | sed -n 's|.*(\(.*/deps/\([a-z0-9]*\)-.*\))$$|\1 \2|p' \
 	    | while read -r file name; do strip -o "bundle/test-$$name" "$$file"; done
 	strip -o bundle/dpm3d target/release/dpm3d
 	printf '%s\n' '#!/bin/sh -ex' 'export DPM3D_BINARY="$$PWD/bundle/dpm3d"' 'bundle/dpm3d devices' \

@@ -8,7 +8,7 @@ use super::meshes::Orientation;
 use super::output::{Failure, Outcome};
 use super::{AdapterChoice, check_pictures};
 
-/// Draw a mesh, or a contact sheet that shows how meshes stand
+/// Draw a mesh, or a contact sheet to check the up and front axes of meshes
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  dpm3d render car.obj --azimuth 30 --elevation 15 -o car.png\n  \
                         dpm3d render meshes/ --sheet --up y -o sheet.png")]

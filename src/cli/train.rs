@@ -34,7 +34,7 @@ pub struct Arguments {
     /// How to train [default: the best that the data allows]
     #[arg(long, value_enum)]
     method: Option<Method>,
-    /// Azimuth bins, key views in a full turn or, for methods without them, components [default: by the amount of data]
+    /// Azimuth bins (hinge-vp, voc-vp, 3d), key views (dense) or components (hinge, voc) [default: by the amount of data]
     #[arg(long, value_name = "N")]
     views: Option<usize>,
     /// Parts in each component [default: 8] or, with 3d and dense, on the whole object [default: 20]
@@ -45,7 +45,7 @@ pub struct Arguments {
     cad: Vec<PathBuf>,
     #[command(flatten)]
     orientation: Orientation,
-    /// Elevations, in degrees, that get views of their own [default: one row of views, rendered from about 10]
+    /// The camera's elevations in degrees; each gets a row of azimuth bins [default: one row, for about 0 to 20]
     #[arg(long, value_name = "E,E...", value_delimiter = ',', allow_hyphen_values = true)]
     elevations: Vec<f32>,
     /// Do not share weights between left and right: for classes that differ from their mirror image

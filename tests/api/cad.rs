@@ -63,7 +63,7 @@ fn assert_mirror_consistent(model: &Model) {
 fn one_mesh_trains_a_3d_model_whose_parts_hold_across_views_and_match_photos() {
     let mesh = shapes::lorry();
     let (model, notes) = train_on(&mesh, 8, &[]);
-    assert!(notes.contains("method 3d") && notes.contains("left and right alike"), "{notes}");
+    assert!(notes.contains("method 3d") && notes.contains("shape: mirror-symmetric"), "{notes}");
     assert_mirror_consistent(&model);
 
     let mut detector = Detector::new(&gpu(), vec![model.clone()], DetectOptions::default()).unwrap();

@@ -158,6 +158,22 @@ fn size_limits_keep_exactly_the_objects_whose_boxes_they_admit() {
 }
 
 #[test]
+fn a_dense_models_size_limits_and_threshold_keep_what_they_admit() {
+    let (model, image) = (Model::load("tests/fixtures/format-1-dense.dpm").unwrap(), random_image(1, 420, 300));
+    let detect = |threshold: f32, sizes: Option<[f32; 2]>| {
+        let mut options = DetectOptions::with_threshold(Threshold::Score(threshold));
+        (options.min_size, options.max_size) = sizes.map(|[least, most]| (least, most)).unzip();
+        let found = Detector::new(&gpu(), vec![model.clone()], options).unwrap().detect(&image).unwrap();
+        found.iter().map(|found| (found.score, found.bounding_box)).collect::<Vec<_>>()
+    };
+    let best @ (score, bounding_box) = detect(-1e3, None)[0];
+    let size = bounding_box.longer_side();
+    assert!(detect(score, None).is_empty() && detect(score - 1e-3, None)[0] == best);
+    assert_eq!(detect(-1e3, Some([size - 1.0, size + 1.0]))[0], best);
+    assert!(!detect(-1e3, Some([size + 1.0, 9e3])).contains(&best));
+}
+
+#[test]
 fn of_more_windows_than_fit_the_best_are_kept() {
     let (model, image) = (random_model(5, 2, 2, 4), random_image(5, 1500, 1200));
     let detect = |gpu: &Gpu, threshold: f32| {

@@ -146,3 +146,29 @@ fn the_nearest_label_file_counts_and_only_yolos_layout_has_implied_backgrounds()
     let without_file = |labels: &str| read(&tree(&format!("images/a.png images/b.png {labels}/a.txt"), &[]), "", "");
     assert_eq!(["labels", "annotations"].map(without_file), ["a:0 b:", "a:0"]);
 }
+
+#[test]
+fn a_yaml_has_splits_unless_all_its_entries_name_one_plain_folder() {
+    let with = |yaml: &str, split: &str| {
+        let text = format!("names: [cat]\n{yaml}");
+        read(&tree("day/a.png day/a.txt night/b.png night/b.txt", &[("data.yaml", &text)]), "data.yaml", split)
+    };
+    assert_eq!([with("train: day\nval: night", "val"), with("train: day\nval: day", "test")], ["b:cat", "a:cat"]);
+}
+
+#[test]
+fn a_name_in_a_plain_list_may_end_in_a_number() {
+    let folder = tree("a.png a.xml b.png b.xml", &[("train.txt", "a"), ("val.txt", "b 1")]);
+    for extension in ["png", "xml"] {
+        let path = |stem: &str| folder.path().join(format!("{stem}.{extension}"));
+        std::fs::copy(path("b"), path("b 1")).unwrap();
+    }
+    assert_eq!(read(&folder, "", "val"), "b 1:bar");
+}
+
+#[test]
+fn kittis_unlabelled_regions_times_its_classes_are_bounded() {
+    let named = |name: &str| kitti_line(0.0, 0, 0.0, 60).replace("Car", name);
+    let lines: String = (0..2000).map(|class| named(&format!("c{class}")) + &named("DontCare").repeat(3)).collect();
+    assert_has(read(&tree("a.png", &[("a.txt", &lines)]), "", ""), &["regions times classes: 12000000"]);
+}

@@ -141,6 +141,8 @@ fn pascal3d_gives_fine_angles_or_else_coarse_ones() {
         let object = [
             ("class", mat_array(4, "", 3, &mat_element(16, b"car"))),
             ("bbox", numbers(&[11.5, 21.0, 110.0, 80.0])),
+            ("difficult", numbers(&[0.0])),
+            ("truncated", numbers(&[1.0])),
             ("viewpoint", mat_struct("", &angles.map(|(name, value)| (name, numbers(&[value]))))),
         ];
         let record = mat_struct("record", &[("objects", mat_struct("", &object))]);
@@ -154,6 +156,7 @@ fn pascal3d_gives_fine_angles_or_else_coarse_ones() {
         [(Some(330.0), Some(8.0)), (Some(315.0), None)]
     );
     assert!(objects[0].class == "car" && objects[0].bounding_box == car().bounding_box);
+    assert!(objects[0].truncated && !objects[0].difficult);
 }
 
 #[test]

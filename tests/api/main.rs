@@ -2,6 +2,7 @@
 
 mod cad;
 mod cli;
+mod coarse_to_fine;
 mod dense;
 mod detector;
 mod eval;

@@ -116,3 +116,14 @@ fn videos_are_read_upright_drawn_and_reported_when_damaged() {
     let without = command(folder, "detect phone.MOV --model m.dpm").env("PATH", "").output().unwrap();
     assert!(String::from_utf8_lossy(&without.stderr).contains("need FFmpeg"));
 }
+
+#[test]
+fn a_small_gif_with_a_huge_canvas_is_refused_by_its_header() {
+    let path = tempfile::Builder::new().suffix(".gif").tempfile().unwrap().into_temp_path();
+    dpm3d::data::write_image(&path, &random_image(1, 8, 8)).unwrap();
+    let mut bytes = std::fs::read(&path).unwrap();
+    bytes[6..10].copy_from_slice(bytemuck::bytes_of(&[9000u16, 5000].map(u16::to_le)));
+    std::fs::write(&path, bytes).unwrap();
+    let error = dpm3d::data::VideoReader::open(&path).unwrap().next().unwrap().unwrap_err().to_string();
+    assert!(dpm3d::data::is_video(&path) && error.contains("the limit is 40000000"), "{error}");
+}

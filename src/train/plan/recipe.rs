@@ -41,9 +41,9 @@ impl Recipe {
             // Renderings can be had from every side, but photos are scarce, and a mirror doubles them.
             let has_photos = scenes.all.iter().any(|scene| !scene.objects.is_empty());
             let (is_alike, sides) = match (symmetry.mirror, symmetry.nearly_mirror && has_photos) {
-                (true, _) => (true, "left and right alike"),
-                (false, true) => (true, "left and right nearly alike"),
-                (false, false) => (false, "left unlike right, so nothing is mirrored"),
+                (true, _) => (true, "mirror-symmetric"),
+                (false, true) => (true, "nearly mirror-symmetric"),
+                (false, false) => (false, "not mirror-symmetric, so nothing is mirrored"),
             };
             (mirror, period) = (mirror && is_alike, symmetry.period);
             let turns = match period {

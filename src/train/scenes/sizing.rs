@@ -125,6 +125,7 @@ impl Scenes {
         let real = format!("{} objects ({labelled} with an azimuth) in {photos} photos", objects().count());
         match self.all.iter().filter_map(Scene::rendering).count() {
             0 => real,
+            renderings if photos == 0 => format!("{renderings} renderings"),
             renderings => format!("{real}, and {renderings} renderings"),
         }
     }
