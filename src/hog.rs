@@ -40,7 +40,8 @@ impl Extractor {
         Self { engine: Engine::new(gpu) }
     }
 
-    /// `interval` levels an octave, from cells of 4 pixels, which parts see, up to the coarsest that a detector searches.
+    /// `interval` levels an octave, from cells of 4 pixels, which parts see, up to the coarsest that a detector
+    /// searches.
     pub fn pyramid(&mut self, image: &impl AsImageView, interval: u32) -> Result<Vec<Level>> {
         if !(1..=MAX_INTERVAL).contains(&interval) {
             return Err(Error::InvalidSetting(format!("the interval must be from 1 to {MAX_INTERVAL}")));

@@ -14,7 +14,8 @@ const ROUNDS: usize = 20;
 const ADMISSION_ROUNDS: f32 = 14.0;
 /// A viewpoint is clear if its key view leads by this, once all views are equally strong.
 const CLEAR_LEAD: f32 = 0.7;
-/// Unless the photos can vouch for each other, it must also lead by this in the responses of the earlier exemplars alone.
+/// Unless the photos can vouch for each other, it must also lead by this in the responses of the earlier exemplars
+/// alone.
 const CLEAR_RAW_LEAD: f32 = 0.06;
 /// They can if there are so many, with this share in each quarter of a half turn. Front and rear are taken together,
 /// since the clip alone confuses them.

@@ -1,5 +1,6 @@
-//! Coarse-to-fine search. The coarse stage scores the whole model on a few levels of each octave. The fine one scores the levels
-//! between them, only around the windows that came near the threshold. It prunes every pass, the pyramid's too.
+//! Coarse-to-fine search. The coarse stage scores the whole model on a few levels of each octave. The fine one scores
+//! the levels between them, only around the windows that came near the threshold. It prunes every pass, the pyramid's
+//! too.
 
 use glam::IVec2;
 

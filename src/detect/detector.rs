@@ -107,9 +107,9 @@ impl Detector {
         stream::in_batches(images, self.engine.gpu.tuning.batch_pixels, move |batch| detector.detect_each(batch))
     }
 
-    /// The windows above the threshold, best first, before non-maximum suppression, pooling and box prediction. Each has
-    /// its root's unclipped box, its parts, and its component's viewpoint. A model without viewpoints gives only the best
-    /// component at each position. It fails with a dense model.
+    /// The windows above the threshold, best first, before non-maximum suppression, pooling and box prediction. Each
+    /// has its root's unclipped box, its parts, and its component's viewpoint. A model without viewpoints gives only
+    /// the best component at each position. It fails with a dense model.
     pub fn windows(&mut self, image: &impl AsImageView) -> Result<Vec<Detection>> {
         let groups =
             self.star_groups()?.into_iter().map(|group| group.windows(&self.engine, image.as_view(), &self.options));

@@ -155,7 +155,8 @@ impl Member {
         Target { model: &self.loaded, levels: self.request.levels.clone(), queries: queries.collect() }
     }
 
-    /// Each image's hits with those of the fine stage, in a coarse-to-fine search. `sharers` is the number of models in the group.
+    /// Each image's hits with those of the fine stage, in a coarse-to-fine search. `sharers` is the number of models in
+    /// the group.
     async fn followed_up(
         &self,
         engine: &Engine,

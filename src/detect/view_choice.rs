@@ -1,5 +1,5 @@
-//! Chooses each detection's view with the viewpoint classifier, which was trained only to tell views apart. The components must
-//! also tell objects from clutter, and often score the front and the rear alike.
+//! Chooses each detection's view with the viewpoint classifier, which was trained only to tell views apart. The
+//! components must also tell objects from clutter, and often score the front and the rear alike.
 
 use rayon::prelude::*;
 
@@ -41,10 +41,8 @@ pub(super) async fn choose<'a>(
     let mut choices = Vec::new();
     for located in located.chunks(CLASSIFIED_TOGETHER) {
         let prepare = |&&Located { image, hits, ref found }: &&Located<'a>| {
-            let (candidates, frame) = (
-                on_object(model, found.hit, hits, model.recall_threshold).collect::<Vec<_>>(),
-                BoundingBox::of_image(image.size()),
-            );
+            let candidates: Vec<&Hit> = on_object(model, found.hit, hits, model.recall_threshold).collect();
+            let frame = BoundingBox::of_image(image.size());
             let competitor = candidates.iter().find(|hit| competes(model, hit, found.hit));
             let boxes: Vec<_> = [found.bounding_box]
                 .into_iter()

@@ -1,8 +1,8 @@
 //! Fits cameras to what a 3D model saw: its parts, its box and its viewpoint.
 //!
-//! A dozen noisy points fix no camera by themselves, so the fit is a maximum a posteriori one, under the model's priors.
-//! Photos of one object share that object's departure from the model's mean shape. Where that is the same on its left
-//! and right, it ties together even opposite views.
+//! A dozen noisy points fix no camera by themselves, so the fit is a maximum a posteriori one, under the model's
+//! priors. Photos of one object share that object's departure from the model's mean shape. Where that is the same on
+//! its left and right, it ties together even opposite views.
 
 use glam::{Vec2, Vec3};
 use nalgebra::{DMatrix, DVector, Rotation3, Vector3};

@@ -1,5 +1,6 @@
-//! The header of format version 2, as `docs/formats.md` describes it. A change to it, or to a record that it holds, needs
-//! a new version and a migration. A new kind of detector or section needs neither: earlier readers refuse it by name.
+//! The header of format version 2, as `docs/formats.md` describes it. A change to it, or to a record that it holds,
+//! needs a new version and a migration. A new kind of detector or section needs neither: earlier readers refuse it by
+//! name.
 
 use std::collections::BTreeMap;
 

@@ -23,12 +23,17 @@ const NEGATIVES: usize = 24;
 /// Windows of one component with more IoU are too alike to take both.
 const ALIKE: f32 = 0.6;
 
-/// What a query is for. The number is an object's in its scene.
+/// What a query is for. `object` is an index in its scene.
 #[derive(Clone, Copy)]
 enum Role {
     /// With the component that borrows the object, if any.
-    Positive(usize, Option<usize>),
-    Constraints(usize),
+    Positive {
+        object: usize,
+        borrower: Option<usize>,
+    },
+    Constraints {
+        object: usize,
+    },
     Background,
 }
 
@@ -87,12 +92,12 @@ impl Miner<'_> {
         let findings = chosen.into_par_iter().zip(cells).map(|((&Visit { scene, ref roles, .. }, hit), cells)| {
             let vector = mixture.vector(hit, &cells);
             match roles[hit.query] {
-                Role::Positive(object, borrower) => {
+                Role::Positive { object, borrower } => {
                     let sample = BoxSample::new(model, hit, &self.scenes[scene], object);
                     let placement = borrower.is_none().then_some(Placement { component: hit.component, sample });
                     Finding::Positive(PositiveKey { object: ObjectId { scene, object }, borrower }, vector, placement)
                 }
-                Role::Constraints(object) => {
+                Role::Constraints { object } => {
                     Finding::Constraint(ObjectId { scene, object }, vector, hit.value - hit.score)
                 }
                 Role::Background => Finding::Background(WindowKey::new(scene, hit), vector),
@@ -105,7 +110,8 @@ impl Miner<'_> {
     async fn place_subjects(&self, model: &StarModel, visits: &mut [Visit<'_>]) -> Result<()> {
         let mut positives = Vec::new();
         for Visit { scene, pyramid, roles, hits } in visits {
-            let positive = hits.iter_mut().find(|hit| matches!(roles[hit.query], Role::Positive(_, None)));
+            let positive =
+                hits.iter_mut().find(|hit| matches!(roles[hit.query], Role::Positive { borrower: None, .. }));
             positives.extend(
                 self.scenes[*scene].rendering().zip(positive).map(|(rendering, hit)| (rendering, *pyramid, hit)),
             );
@@ -132,11 +138,11 @@ impl Miner<'_> {
     fn roles(&self, index: usize) -> Vec<Role> {
         let (scene, mut roles) = (&self.scenes[index], Vec::new());
         for object in (0..scene.objects.len()).filter(|&object| !(self.whole_only && scene.objects[object].truncated)) {
-            roles.push(Role::Positive(object, None));
-            roles.extend(self.loss.method.is_structured().then_some(Role::Constraints(object)));
+            roles.push(Role::Positive { object, borrower: None });
+            roles.extend(self.loss.method.is_structured().then_some(Role::Constraints { object }));
         }
         let loans = self.loans.iter().filter(|loan| loan.object.scene == index);
-        roles.extend(loans.map(|loan| Role::Positive(loan.object.object, loan.borrower)));
+        roles.extend(loans.map(|loan| Role::Positive { object: loan.object.object, borrower: loan.borrower }));
         roles.extend(scene.gives_background().then_some(Role::Background));
         roles
     }
@@ -144,8 +150,8 @@ impl Miner<'_> {
     fn query(&self, mixture: &Mixture, scene: usize, role: Role) -> Query {
         let scene = &self.scenes[scene];
         match role {
-            Role::Positive(object, borrower) => self.loss.positive(mixture, scene, object, borrower),
-            Role::Constraints(object) => self.loss.constraints(mixture, scene, object),
+            Role::Positive { object, borrower } => self.loss.positive(mixture, scene, object, borrower),
+            Role::Constraints { object } => self.loss.constraints(mixture, scene, object),
             Role::Background => self.loss.background(mixture, scene),
         }
     }
@@ -155,8 +161,8 @@ impl Miner<'_> {
         let mut chosen = Vec::new();
         for hits in hits.chunk_by(|a, b| a.query == b.query) {
             match roles[hits[0].query] {
-                Role::Positive(..) => chosen.push(hits[0].clone()),
-                Role::Constraints(object) => {
+                Role::Positive { .. } => chosen.push(hits[0].clone()),
+                Role::Constraints { object } => {
                     let least_overlap = self.loss.positive_overlap(mixture, scene, &scene.objects[object]);
                     let own_views = self.loss.own_views(mixture, &scene.objects[object]);
                     let is_wrong = |hit: &&Hit| {
