@@ -151,6 +151,11 @@ fn size_limits_keep_exactly_the_objects_whose_boxes_they_admit() {
         }
     }
 
+    for (size, is_valid) in [(-1.0, false), (f32::NAN, false), (0.0, true)] {
+        let mut options = DetectOptions::default();
+        (options.min_size, options.max_size) = (Some(size), Some(size));
+        assert_eq!(options.validate().is_ok(), is_valid);
+    }
     let mut options = DetectOptions::default();
     options.max_size = Some(100.0);
     options.min_size = Some(101.0);

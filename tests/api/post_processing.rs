@@ -106,3 +106,18 @@ proptest! {
         prop_assert!(azimuth_distance(found.azimuth.unwrap(), azimuth) < 0.01 && (found.elevation.unwrap() - elevation).abs() < 0.01);
     }
 }
+
+#[test]
+fn the_viewpoint_classifier_overrules_a_narrow_lead_of_the_opposite_view() {
+    let photo = dpm3d::data::read_image("assets/sample.jpg").unwrap();
+    let image = dpm3d::image::imageops::crop_imm(&photo, 270, 110, 260, 130).to_image();
+    let mut model = Model::built_in("car").unwrap().as_star().unwrap().clone();
+    let is_opposite = |azimuth: Option<f32>| azimuth_distance(azimuth.unwrap(), 275.0) > 135.0;
+    let windows = detector(&model, -1.0).windows(&image).unwrap();
+    let lead = windows[0].score - windows.iter().find(|window| is_opposite(window.azimuth)).unwrap().score;
+    model.components.iter_mut().filter(|one| is_opposite(one.azimuth)).for_each(|one| one.bias += lead + 0.05);
+    let told = |model: &StarModel| detector(model, 0.0).detect(&image).unwrap()[0].azimuth;
+    assert!(lead > 0.0 && azimuth_distance(told(&model).unwrap(), 275.0) < 12.0);
+    model.viewpoint_classifier.as_mut().unwrap().settings.score_weight = 0.001;
+    assert!(is_opposite(told(&model)));
+}
