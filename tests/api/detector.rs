@@ -120,6 +120,16 @@ fn a_stream_gives_what_single_calls_give_and_passes_errors_on() {
 }
 
 #[test]
+fn a_stream_reads_at_most_three_batches_ahead() {
+    let mut detector = detector(&gpu().with_tuning(Tuning::HARDWARE), &[random_model(7, 1, 0, 4)]);
+    let (image, mut taken) = (RgbImage::new(600, 600), 0);
+    let source = std::iter::repeat_with(|| Ok(&image)).take(20).inspect(|_| taken += 1);
+    assert!(detector.detect_stream(source).next().unwrap().is_ok());
+    // Two such images fill a batch.
+    assert!((1..=6).contains(&taken), "{taken}");
+}
+
+#[test]
 fn tiny_and_narrow_images_give_valid_results() {
     let options = DetectOptions::with_threshold(Threshold::Score(f32::NEG_INFINITY));
     let mut detector = Detector::new(&gpu(), vec![random_model(2, 2, 2, 6)], options).unwrap();
