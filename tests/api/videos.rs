@@ -120,7 +120,7 @@ fn videos_are_read_upright_drawn_and_reported_when_damaged() {
 #[test]
 fn a_small_gif_with_a_huge_canvas_is_refused_by_its_header() {
     let path = tempfile::Builder::new().suffix(".gif").tempfile().unwrap().into_temp_path();
-    dpm3d::data::write_image(&path, &random_image(1, 8, 8)).unwrap();
+    dpm3d::data::write_image(&path, &crate::support::random_image(1, 8, 8)).unwrap();
     let mut bytes = std::fs::read(&path).unwrap();
     bytes[6..10].copy_from_slice(bytemuck::bytes_of(&[9000u16, 5000].map(u16::to_le)));
     std::fs::write(&path, bytes).unwrap();
