@@ -2,6 +2,7 @@
 // A thread projects one triangle, and fills it if it is small or thin. The workgroup then fills the others together.
 // On a software adapter barriers cost more than that gains, and only the bands divide a triangle.
 // Bands bound a thread's work. Both sides of a triangle are drawn.
+// In variant 1, a piece is a single triangle, and its number takes all the bits below the depth.
 
 #include "grid"
 #include "pair"
@@ -55,8 +56,12 @@ fn project(view: ViewEntry, triangle: Triangle, band_top: i32) -> Projected {
     let bottom = select(lower, corner2, corner2.y > lower.y);
     let middle = select(select(corner2, lower, corner2.y > lower.y), upper, corner2.y < upper.y);
 
+#if variant == 1
+    let surface = triangle.piece;
+#else
     let perpendicular = cross(seen1 - seen0, seen2 - seen0);
     let surface = surface_bits(perpendicular * inverseSqrt(max(dot(perpendicular, perpendicular), 1e-36)), triangle.piece);
+#endif
     let last_row = min(round_down(bottom.y - 0.5), min(band_top + batch.band_rows, 2 * view.size.y) - 1);
     return Projected(top, max(round_down(top.y + 0.5), band_top), middle, last_row, bottom, surface);
 }

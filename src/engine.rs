@@ -38,6 +38,11 @@ impl Engine {
         self.recorder.get_mut()
     }
 
+    /// Like `recorder`, for work that is awaited together with other work.
+    pub async fn record<T>(&self, passes: impl FnOnce(&mut Recorder) -> Result<T>) -> Result<T> {
+        passes(&mut *self.recorder.lock().await)
+    }
+
     /// Makes the batch's atlases. `passes` records further work on each, and gives the future of its result.
     pub async fn each_atlas<T, F: Future<Output = Result<T>>>(
         &self,

@@ -39,6 +39,7 @@ pub mod outputs;
 mod pixels;
 #[cfg(feature = "mesh")]
 pub mod render;
+mod rigid;
 #[cfg(feature = "dense")]
 mod solver;
 #[cfg(all(feature = "dense", feature = "image"))]

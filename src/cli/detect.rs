@@ -6,13 +6,16 @@ use std::path::{Path, PathBuf};
 
 use dpm3d::data::{CocoIds, VideoReader, VideoWriter};
 use dpm3d::detect::{ImageDetections, Threshold};
+use dpm3d::geometry::Calibration;
 use dpm3d::image::RgbImage;
 use dpm3d::{DetectOptions, Detection, Detector, Error, data};
 use rayon::prelude::*;
 
+use super::bop::BopRows;
 use super::formats::{Format, Printer};
 use super::ids::Ids;
 use super::output::{self, Failure, Outcome};
+use super::pose::PoseArguments;
 use super::{AdapterChoice, check_pictures, load_models, picture_paths};
 
 /// A video that claims more frames a second has a variable rate, and gives its clock's. It is drawn at the second rate.
@@ -21,7 +24,8 @@ const DRAWN_RATE: f32 = 30.0;
 
 /// Find objects in images and videos
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  dpm3d detect photo.jpg holiday/ --model car --draw out")]
+#[command(after_help = "Examples:\n  dpm3d detect photo.jpg holiday/ --model car --draw out\n  \
+                        dpm3d detect photo.jpg --model bracket.dpm --camera webcam.yaml --distance 200,800")]
 pub struct Arguments {
     /// Images, folders of images, or videos
     #[arg(required = true, value_name = "INPUT")]
@@ -50,6 +54,8 @@ pub struct Arguments {
     /// Skip objects whose box has, on its longer side, more pixels
     #[arg(long, value_name = "PX")]
     max_size: Option<f32>,
+    #[command(flatten)]
+    pose: PoseArguments,
 }
 
 pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
@@ -68,17 +74,30 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
         .as_deref()
         .map(|folder| picture_paths(folder, &paths, |index| is_video[index], "detections"))
         .unwrap_or_default();
-    check_pictures(&pictures, paths.iter().chain(&arguments.models).chain(&arguments.coco_labels))?;
+    check_pictures(
+        &pictures,
+        paths.iter().chain(&arguments.models).chain(&arguments.coco_labels).chain(&arguments.pose.camera),
+    )?;
     let models = load_models(&arguments.models)?;
+    let cameras = arguments.pose.cameras(&paths)?;
+    if paths.is_empty() && arguments.pose.camera.is_some() {
+        return Err(Failure::Reported);
+    }
+    arguments.pose.apply(&mut options, &cameras, &models)?;
     let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
     let ids = Ids::new(&paths, classes, arguments.coco_labels.as_ref().map(CocoIds::load).transpose()?)?;
+    let gives_poses = options.camera.is_some() && models.iter().any(|model| model.mesh_diagonal().is_some());
+    let bop = (arguments.format == Format::Bop).then(|| BopRows::new(&models, &paths, gives_poses)).transpose()?;
     let mut detector = Detector::new(&adapter.open()?, models, options)?;
 
-    let (mut printer, mut first) = (Printer::start(std::io::stdout().lock(), arguments.format, ids)?, 0);
+    let (mut printer, mut first) =
+        (Printer::start(std::io::stdout().lock(), arguments.format, ids, bop, gives_poses)?, 0);
     for videos in is_video.chunk_by(|a, b| !a && !b) {
         let (run, pictures) = (&paths[first..][..videos.len()], pictures.get(first..).unwrap_or_default());
+        let cameras = &cameras[first..][..run.len()];
         first += run.len();
         if videos[0] {
+            cameras[0].map_or(Ok(()), |camera| detector.set_camera(camera))?;
             match each_frame(&mut detector, &run[0], pictures.first(), &mut printer) {
                 Err(Failure::Library(error @ (Error::Io { .. } | Error::Content { .. }))) => {
                     output::error(error);
@@ -88,7 +107,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
             }
             continue;
         }
-        failed |= each_image(&mut detector, run, |index, mut image, detections| -> Outcome {
+        failed |= each_image(&mut detector, run, cameras, |index, mut image, detections| -> Outcome {
             let line = ImageDetections::new(&run[index], image.dimensions(), detections);
             printer.print(&line)?;
             if let Some(picture) = pictures.get(index) {
@@ -129,25 +148,33 @@ fn each_frame(
     Ok(damage?)
 }
 
-/// Detects in each file under a progress bar, and hands `take` its index, pixels and detections.
+/// Detects in each file, with its camera, under a progress bar, and hands `take` its index, pixels and detections.
 /// A file that fails is reported and skipped; the result tells whether any did.
 pub fn each_image<E: From<Error>>(
     detector: &mut Detector,
     paths: &[PathBuf],
+    cameras: &[Option<Calibration>],
     mut take: impl FnMut(usize, RgbImage, Vec<Detection>) -> Result<(), E>,
 ) -> Result<bool, E> {
-    let (bar, mut failed) = (output::progress_bar(paths.len(), "{pos}/{len} images"), false);
-    for (index, result) in bar.wrap_iter(detector.detect_stream(data::read_images(paths.to_vec()))).enumerate() {
-        failed |= result.is_err();
-        bar.suspend(|| {
-            match result {
-                Ok((image, detections)) => return take(index, image, detections),
-                Err(error @ Error::Device(_)) => return Err(error.into()),
-                Err(error @ (Error::Io { .. } | Error::Content { .. })) => output::error(error),
-                Err(error) => output::error(format_args!("{}: {error}", paths[index].display())),
-            }
-            Ok(())
-        })?;
+    let (bar, mut failed, mut first) = (output::progress_bar(paths.len(), "{pos}/{len} images"), false, 0);
+    for alike in cameras.chunk_by(PartialEq::eq) {
+        alike[0].map_or(Ok(()), |camera| detector.set_camera(camera))?;
+        for (result, index) in
+            detector.detect_stream(data::read_images(paths[first..][..alike.len()].to_vec())).zip(first..)
+        {
+            bar.inc(1);
+            failed |= result.is_err();
+            bar.suspend(|| {
+                match result {
+                    Ok((image, detections)) => return take(index, image, detections),
+                    Err(error @ Error::Device(_)) => return Err(error.into()),
+                    Err(error @ (Error::Io { .. } | Error::Content { .. })) => output::error(error),
+                    Err(error) => output::error(format_args!("{}: {error}", paths[index].display())),
+                }
+                Ok(())
+            })?;
+        }
+        first += alike.len();
     }
     Ok(failed)
 }

@@ -3,12 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use dpm3d::data::{self, Dataset, same_class};
+use dpm3d::data::{self, Dataset, bop_class, bop_number, same_class};
 use dpm3d::detect::Threshold;
 use dpm3d::eval::{self, Evaluation};
-use dpm3d::{DetectOptions, Detection, Detector, Gpu, Model};
+use dpm3d::geometry::Calibration;
+use dpm3d::{DetectOptions, Detection, Detector, Model};
 
 use super::output::{self, Failure, Outcome};
+use super::pose::{PoseArguments, object_number};
 use super::{AdapterChoice, DATA_HELP, UniqueNames, check_pictures, image_paths, load_dataset, load_models};
 
 /// Score a model, or saved detections, against labels
@@ -21,7 +23,7 @@ pub struct Arguments {
     /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several classes
     #[arg(long = "model", short, value_name = "M", group = "source")]
     models: Vec<PathBuf>,
-    /// The output of `dpm3d detect --format jsonl`
+    /// The output of `dpm3d detect --format jsonl` or, for a BOP folder, a .csv file of `--format bop`
     #[arg(long, value_name = "FILE", group = "source")]
     results: Option<PathBuf>,
     /// The class to score [default: each one that both sides have]
@@ -39,22 +41,32 @@ pub struct Arguments {
     /// Print one JSON object for each class
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    pose: PoseArguments,
 }
 
 pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let dataset = load_dataset(&arguments.data, &arguments.split)?;
+    let class = arguments.class.map(|class| bop_name(&dataset, bop_number(&class)).unwrap_or(class));
     let (classes, detections, failed) = match &arguments.results {
         Some(path) => {
-            let detections = read_saved(path, &dataset)?;
+            let detections = read_saved(path, &dataset, class.as_deref())?;
             let mut classes: Vec<String> = dataset.classes().into_iter().map(String::from).collect();
             classes.retain(|class| detections.iter().flatten().any(|detection| same_class(&detection.class, class)));
-            (arguments.class.clone().map_or(classes, |class| vec![class]), detections, false)
+            (class.map_or(classes, |class| vec![class]), detections, false)
         }
         None => {
-            let models = choose_models(&arguments.models, arguments.class)?;
+            let models = choose_models(&arguments.models, class, &dataset)?;
             let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
             classes.iter().try_for_each(|class| dataset.require_class(class))?;
-            let (detections, failed) = detect_all(&adapter.open()?, models, &dataset, arguments.fast)?;
+            let given = arguments.pose.cameras(&image_paths(&dataset).cloned().collect::<Vec<_>>())?;
+            let cameras: Vec<_> =
+                given.into_iter().zip(&dataset.images).map(|(given, image)| given.or(image.camera)).collect();
+            let mut options = DetectOptions::with_threshold(Threshold::HighRecall);
+            options.fast = arguments.fast;
+            arguments.pose.apply(&mut options, &cameras, &models)?;
+            let (detections, failed) =
+                detect_all(Detector::new(&adapter.open()?, models, options)?, &dataset, &cameras)?;
             (classes, detections, failed)
         }
     };
@@ -87,8 +99,18 @@ fn plot_stems(classes: &[String]) -> Vec<String> {
     classes.iter().map(|class| names.take(&class.replace(plain, "_"), "")).collect()
 }
 
-fn read_saved(path: &Path, dataset: &Dataset) -> dpm3d::Result<Vec<Vec<Detection>>> {
-    let lines = eval::read_results(path, dataset)?;
+/// What the data calls the object with this number, if it is a BOP folder.
+fn bop_name(dataset: &Dataset, number: Option<u64>) -> Option<String> {
+    number.filter(|_| dataset.is_bop()).map(bop_class)
+}
+
+/// In a BOP folder, detections whose class has no number are taken for `class`.
+fn read_saved(path: &Path, dataset: &Dataset, class: Option<&str>) -> dpm3d::Result<Vec<Vec<Detection>>> {
+    let mut lines = eval::read_results(path, dataset)?;
+    for found in lines.iter_mut().flatten().flatten() {
+        let number = bop_number(&found.class).or_else(|| bop_number(class?));
+        bop_name(dataset, number).into_iter().for_each(|name| found.class = name);
+    }
     let missing = lines.iter().filter(|line| line.is_none()).count();
     if missing > 0 {
         output::warning(format_args!(
@@ -100,8 +122,11 @@ fn read_saved(path: &Path, dataset: &Dataset) -> dpm3d::Result<Vec<Vec<Detection
 }
 
 /// `class` picks among several models, and tells a single one what the data calls its objects.
-fn choose_models(names: &[PathBuf], class: Option<String>) -> Result<Vec<Model>, Failure> {
+fn choose_models(names: &[PathBuf], class: Option<String>, dataset: &Dataset) -> Result<Vec<Model>, Failure> {
     let mut models = load_models(names)?;
+    for model in &mut models {
+        bop_name(dataset, object_number(model)).into_iter().for_each(|name| model.class = name);
+    }
     match (class, models.as_mut_slice()) {
         (Some(class), [only]) => only.class = class,
         (Some(class), _) => models.retain(|model| same_class(&model.class, &class)),
@@ -116,24 +141,24 @@ fn choose_models(names: &[PathBuf], class: Option<String>) -> Result<Vec<Model>,
 
 /// Detections for each image, and whether an image was unreadable. Its objects then count as missed.
 pub fn detect_all(
-    gpu: &Gpu,
-    models: Vec<Model>,
+    mut detector: Detector,
     dataset: &Dataset,
-    fast: bool,
+    cameras: &[Option<Calibration>],
 ) -> dpm3d::Result<(Vec<Vec<Detection>>, bool)> {
-    let mut options = DetectOptions::with_threshold(Threshold::HighRecall);
-    options.fast = fast;
-    let mut detector = Detector::new(gpu, models, options)?;
     let paths: Vec<PathBuf> = image_paths(dataset).cloned().collect();
     let mut all = vec![Vec::new(); paths.len()];
-    let failed =
-        super::detect::each_image(&mut detector, &paths, |index, pixels, mut detections| -> dpm3d::Result<()> {
+    let failed = super::detect::each_image(
+        &mut detector,
+        &paths,
+        cameras,
+        |index, pixels, mut detections| -> dpm3d::Result<()> {
             dataset.images[index].check_size(pixels.dimensions().into()).unwrap_or_else(output::warning);
-            // Scoring needs no parts, and they are most of the memory.
-            detections.iter_mut().for_each(|detection| detection.parts = Vec::new());
+            // Scoring needs no parts or outlines, and they are most of the memory.
+            detections.iter_mut().for_each(|detection| (detection.parts, detection.outline) = Default::default());
             all[index] = detections;
             Ok(())
-        })?;
+        },
+    )?;
     Ok((all, failed))
 }
 
@@ -163,6 +188,13 @@ pub fn print(out: &mut impl Write, evaluation: &Evaluation) -> std::io::Result<(
         row("errors under 30 degrees", scores.within_30)?;
         for (bins, avp) in &scores.avp {
             row(&format!("AVP ({bins} bins)"), *avp)?;
+        }
+    }
+    let groups =
+        evaluation.pose.iter().flat_map(|scores| [("all", Some(&scores.all)), ("clear", scores.clear.as_ref())]);
+    for (group, own) in groups.filter_map(|(group, own)| Some((group, own?))) {
+        for (measure, recall) in [("ADD", own.add), ("5 px", own.proj5), ("MSSD", own.mssd), ("MSPD", own.mspd)] {
+            row(&format!("poses, {} {group}: {measure}", own.objects), recall)?;
         }
     }
     let eval::Mistakes { localisation, other_classes, background, opposite_views, .. } = &evaluation.mistakes;

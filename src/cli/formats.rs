@@ -6,8 +6,13 @@ use dpm3d::data::spreadsheet_text;
 use dpm3d::detect::{Detection, ImageDetections};
 use serde_json::json;
 
+use super::bop::{self, BopRows};
 use super::ids::Ids;
 use super::output;
+
+const COLUMNS: &str = "class         score      x1      y1      x2      y2 azimuth";
+/// Of the table's further columns for poses.
+const POSE_WIDTH: usize = 48;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -21,11 +26,13 @@ pub enum Format {
     Coco,
     /// The lines of VOC's results files
     Voc,
+    /// BOP's CSV of 6-DoF poses
+    Bop,
 }
 
 impl Format {
     pub fn has_ids(self) -> bool {
-        matches!(self, Self::Coco | Self::Voc)
+        matches!(self, Self::Coco | Self::Voc | Self::Bop)
     }
 }
 
@@ -33,24 +40,37 @@ pub struct Printer<W> {
     out: W,
     format: Format,
     ids: Ids,
+    bop: Option<BopRows>,
+    /// Whether the table has columns for them.
+    has_poses: bool,
     printed: usize,
 }
 
 impl<W: Write> Printer<W> {
-    pub fn start(mut out: W, format: Format, ids: Ids) -> Result<Self> {
+    pub fn start(mut out: W, format: Format, ids: Ids, bop: Option<BopRows>, has_poses: bool) -> Result<Self> {
         match format {
-            Format::Table => writeln!(out, "class         score      x1      y1      x2      y2 azimuth  image")?,
+            Format::Table if has_poses => {
+                writeln!(out, "{COLUMNS} elevation    roll         x         y         z  image")?
+            }
+            Format::Table => writeln!(out, "{COLUMNS}  image")?,
+            Format::Bop => writeln!(out, "{}", bop::HEADER)?,
             Format::Csv => writeln!(out, "image,class,x1,y1,x2,y2,azimuth,elevation,score,frame,time")?,
             Format::Coco => write!(out, "[")?,
             Format::Jsonl | Format::Voc => {}
         }
-        Ok(Self { out, format, ids, printed: 0 })
+        Ok(Self { out, format, ids, bop, has_poses, printed: 0 })
     }
 
     pub fn print(&mut self, line: &ImageDetections) -> Result<()> {
+        if let Some(bop) = &mut self.bop {
+            return bop.print(&mut self.out, line);
+        }
+        let more = if self.has_poses { POSE_WIDTH } else { 0 };
         match self.format {
             Format::Jsonl => return output::json_line(&mut self.out, line),
-            Format::Table if line.detections.is_empty() => writeln!(self.out, "{:<59}  {}", "(nothing)", title(line))?,
+            Format::Table if line.detections.is_empty() => {
+                writeln!(self.out, "{:<59}{:more$}  {}", "(nothing)", "", title(line))?
+            }
             Format::Csv if line.detections.is_empty() => self.row(line, None)?,
             _ => {}
         }
@@ -69,10 +89,15 @@ impl<W: Write> Printer<W> {
                         y1 + 1.0
                     )?;
                 }
-                Format::Table | Format::Jsonl => {
+                Format::Table | Format::Jsonl | Format::Bop => {
                     let azimuth = detection.azimuth.map_or("-".into(), |azimuth| format!("{azimuth:.0}"));
                     let edges = format!("{x1:>7.1} {y1:>7.1} {x2:>7.1} {y2:>7.1}");
-                    writeln!(self.out, "{class:<12} {score:>6.2} {edges} {azimuth:>7}  {}", title(line))?;
+                    writeln!(
+                        self.out,
+                        "{class:<12} {score:>6.2} {edges} {azimuth:>7}{:more$}  {}",
+                        pose_columns(detection),
+                        title(line)
+                    )?;
                 }
             }
         }
@@ -107,6 +132,16 @@ impl<W: Write> Printer<W> {
         self.printed += 1;
         write!(self.out, "{}\n{result}", if self.printed > 1 { "," } else { "" })
     }
+}
+
+/// The translation has four digits, in any units.
+fn pose_columns(detection: &Detection) -> String {
+    let Detection { elevation: Some(elevation), roll: Some(roll), pose: Some(pose), .. } = detection else {
+        return String::new();
+    };
+    let largest = pose.translation.iter().fold(0.0, |most, own| own.abs().max(most));
+    let ([x, y, z], digits) = (pose.translation, (4.0 - largest.log10()).clamp(0.0, 6.0) as usize);
+    format!(" {elevation:>9.0} {roll:>7.0} {x:>9.digits$} {y:>9.digits$} {z:>9.digits$}")
 }
 
 fn title(line: &ImageDetections) -> String {

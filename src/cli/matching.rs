@@ -92,9 +92,14 @@ fn picture_name(pair: &ImagePair, number: usize) -> String {
 /// Unreadable photos are reported and left out.
 fn detect_all(detector: &mut Detector, paths: &[PathBuf]) -> dpm3d::Result<BTreeMap<PathBuf, Photo>> {
     let mut photos = BTreeMap::new();
-    super::detect::each_image(detector, paths, |index, image, detections| -> dpm3d::Result<()> {
-        photos.insert(paths[index].clone(), Photo { size: image.dimensions().into(), detections });
-        Ok(())
-    })?;
+    super::detect::each_image(
+        detector,
+        paths,
+        &vec![None; paths.len()],
+        |index, image, detections| -> dpm3d::Result<()> {
+            photos.insert(paths[index].clone(), Photo { size: image.dimensions().into(), detections });
+            Ok(())
+        },
+    )?;
     Ok(photos)
 }

@@ -1,6 +1,7 @@
 //! The command line: flags in, a library call, output. Results go to standard output and all else to standard error.
 
 mod bench;
+mod bop;
 mod clip;
 mod detect;
 mod devices;
@@ -11,6 +12,7 @@ mod labels;
 mod matching;
 mod meshes;
 mod output;
+mod pose;
 mod render;
 mod show;
 mod synthesize;
@@ -29,9 +31,9 @@ use dpm3d::{Gpu, Model};
 
 use output::Outcome;
 
-const DATA_HELP: &str = "A CSV file, a COCO JSON file, a YOLO data.yaml, or a folder with those or with VOC, LabelMe, KITTI or PASCAL3D+ labels";
+const DATA_HELP: &str = "A CSV file, a COCO JSON file, a YOLO data.yaml, or a folder with those or with VOC, LabelMe, KITTI, PASCAL3D+ or BOP labels";
 
-/// Finds objects in photos, with their viewpoints and parts.
+/// Finds objects in photos, with their viewpoints, parts and 6-DoF poses.
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {

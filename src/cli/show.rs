@@ -44,6 +44,16 @@ pub fn run(arguments: Arguments) -> Outcome {
         }
         model.provenance.iter().try_for_each(|(key, value)| writeln!(out, "{key}: {value}"))?;
         model.as_star().map_or(Ok(()), |star| print_components(out, star))?;
+        model.mesh_diagonal().map_or(Ok(()), |length| writeln!(out, "mesh diagonal, in its file's units: {length}"))?;
+        if let Some(rigid) = model.as_rigid() {
+            let ([low, high], roll) = (rigid.elevations(), rigid.roll());
+            writeln!(
+                out,
+                "elevations: {low} to {high}\nroll: {roll}\nsymmetry: {}\ntemplates: {}",
+                model.symmetry,
+                rigid.templates()
+            )?;
+        }
         model.as_dense().map_or(Ok(()), |dense| print_key_views(out, dense))?;
     }
     Ok(())

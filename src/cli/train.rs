@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use dpm3d::data::{Dataset, LabelledImage};
+use dpm3d::data::{Dataset, LabelledImage, Mesh};
+use dpm3d::detect::Threshold;
 use dpm3d::outputs::{self, Kind};
-use dpm3d::train::{Event, Method, Settings};
+use dpm3d::train::{Event, Method, Poses, Settings};
+use dpm3d::{DetectOptions, Detector};
 
 use super::clip::DenseArguments;
 use super::meshes::Orientation;
@@ -17,7 +19,7 @@ const PROGRESS_STEPS: usize = 1000;
 /// Learn a detector from labelled photos, CAD models or a walk-around clip
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  dpm3d train photos/labels.csv --class car -o car.dpm --holdout 0.2\n  \
-                        dpm3d train --cad bracket.stl --class bracket -o bracket.dpm\n  \
+                        dpm3d train --cad bracket.stl --class bracket --poses sphere -o bracket.dpm\n  \
                         dpm3d train photos/ --class car --clip walk.mp4 --clip-box 125,158,426,306 -o car.dpm")]
 pub struct Arguments {
     #[arg(help = DATA_HELP, required_unless_present_any = ["cad", "clip"])]
@@ -45,6 +47,15 @@ pub struct Arguments {
     cad: Vec<PathBuf>,
     #[command(flatten)]
     orientation: Orientation,
+    /// The sides from which to learn the mesh; hemisphere and sphere need a single one
+    #[arg(long, value_enum, default_value_t = Poses::Upright)]
+    poses: Poses,
+    /// Rotation in the image's plane, either way; 180 is all [default: 0 for upright, 45 for hemisphere, 180 for sphere]
+    #[arg(long, value_name = "DEGREES")]
+    roll: Option<f32>,
+    /// Do not use the mesh's colours and textures: for an object that does not have them
+    #[arg(long, alias = "no-color")]
+    no_colour: bool,
     /// The camera's elevations in degrees; each gets a row of azimuth bins [default: one row, for about 0 to 20]
     #[arg(long, value_name = "E,E...", value_delimiter = ',', allow_hyphen_values = true)]
     elevations: Vec<f32>,
@@ -88,9 +99,13 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let model = if settings.method == Some(Method::Dense) {
         arguments.dense.train(&gpu, &dataset, &settings, &arguments.output, report)?
     } else {
-        let model = dpm3d::train::train(&gpu, &dataset, &settings, report)?;
+        let mut model = dpm3d::train::train(&gpu, &dataset, &settings, report)?;
+        let mesh = arguments.cad.first().and_then(|path| path.file_name()).filter(|_| model.mesh_diagonal().is_some());
+        model.provenance.extend(mesh.map(|name| (super::pose::MESH_KEY.into(), name.to_string_lossy().into())));
         model.save(&arguments.output)?;
-        if let Err(error) = std::fs::remove_file(&checkpoint) {
+        if !settings.is_rigid()
+            && let Err(error) = std::fs::remove_file(&checkpoint)
+        {
             output::warning(format_args!("{}: {error}", checkpoint.display()));
         }
         model
@@ -98,7 +113,9 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     drop(bar);
     output::say(format_args!("wrote {} after {:.0} s", arguments.output.display(), start.elapsed().as_secs_f64()));
     if let Some(held_out) = held_out {
-        let (detections, unreadable) = super::eval::detect_all(&gpu, vec![model], &held_out, false)?;
+        let detector = Detector::new(&gpu, vec![model], DetectOptions::with_threshold(Threshold::HighRecall))?;
+        let (detections, unreadable) =
+            super::eval::detect_all(detector, &held_out, &vec![None; held_out.images.len()])?;
         output::say(format_args!("on {} held-out images:", held_out.images.len()));
         super::eval::print(&mut std::io::stdout(), &dpm3d::eval::evaluate(&held_out, &settings.class, &detections)?)?;
         failed |= unreadable;
@@ -117,6 +134,7 @@ impl Arguments {
         (settings.mirror, settings.cost, settings.seed) = (!self.no_mirror, self.cost, self.seed);
         (settings.cache_bytes, settings.checkpoint) = (u64::from(self.cache) << 20, Some(self.checkpoint()));
         settings.elevations.clone_from(&self.elevations);
+        (settings.poses, settings.roll) = (self.poses, self.roll);
         settings.morph = !self.dense.no_morph;
         settings.validate()?;
         if self.dense.is_used() && *settings.method.get_or_insert(Method::Dense) != Method::Dense {
@@ -140,6 +158,9 @@ impl Arguments {
         dataset.images.extend(negatives);
         let mesh_paths;
         (mesh_paths, dataset.meshes) = self.orientation.load(&self.cad)?;
+        if self.no_colour {
+            dataset.meshes = dataset.meshes.into_iter().map(Mesh::without_colours).collect();
+        }
         let images = image_paths(&dataset).chain(held_out.iter().flat_map(image_paths));
         let inputs = self.data.iter().chain(images).cloned().chain(mesh_paths).collect();
         Ok((dataset, held_out, inputs))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Mesh, class_name, labels, same_class};
-use crate::geometry::{BoundingBox, azimuth_distance};
+use crate::geometry::{BoundingBox, Calibration, MetricPose, azimuth_distance};
 use crate::{Error, Result};
 
 const FEWEST_TO_TELL_RADIANS: usize = 10;
@@ -19,6 +19,17 @@ pub struct Dataset {
     pub meshes: Vec<Mesh>,
     /// What `load` found and left out, such as label files without an image.
     pub warnings: Vec<String>,
+    /// By class, in a BOP folder.
+    pub(crate) references: BTreeMap<String, ReferenceMesh>,
+}
+
+/// What the errors of an object's poses are measured with.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ReferenceMesh {
+    pub path: PathBuf,
+    pub diameter: f64,
+    /// The motions that change nothing, from the identity on.
+    pub symmetries: Vec<glam::DAffine3>,
 }
 
 /// One image and everything that is labelled in it.
@@ -33,6 +44,8 @@ pub struct LabelledImage {
     pub objects: Vec<Object>,
     /// Objects without labels may be anywhere in it, so training takes no background from it.
     pub partly_labelled: bool,
+    /// Where the labels give one.
+    pub camera: Option<Calibration>,
     pub(crate) protocol: Protocol,
 }
 
@@ -67,6 +80,10 @@ pub struct Object {
     pub truncated: bool,
     /// The box is a region with any number of objects. A crowd is `difficult` too.
     pub crowd: bool,
+    /// Its 6-DoF pose.
+    pub pose: Option<MetricPose>,
+    /// The share of it that is seen.
+    pub visible: Option<f32>,
     /// The first of KITTI's grades that admits its truncation and occlusion.
     pub(crate) kitti_grade: usize,
     pub(crate) place: labels::Place,
@@ -90,8 +107,8 @@ impl Dataset {
         Self { images, ..Self::default() }
     }
 
-    /// Reads a CSV file, a COCO JSON file, a YOLO `data.yaml`, or a folder with those or with VOC, LabelMe, KITTI or
-    /// PASCAL3D+ labels.
+    /// Reads a CSV file, a COCO JSON file, a YOLO `data.yaml`, or a folder with those or with VOC, LabelMe, KITTI,
+    /// PASCAL3D+ or BOP labels.
     /// Data without splits ignores `split`.
     pub fn load(path: impl AsRef<Path>, split: &str) -> Result<Self> {
         let path = path.as_ref();
@@ -109,6 +126,11 @@ impl Dataset {
             ));
         }
         Ok(dataset)
+    }
+
+    /// Whether it comes from a BOP folder, whose classes are named by `bop_class`.
+    pub fn is_bop(&self) -> bool {
+        self.images.iter().any(|image| image.camera.is_some())
     }
 
     /// The objects of all images.

@@ -1,6 +1,10 @@
 //! Images, videos, labelled data sets and meshes.
 
 #[cfg(feature = "datasets")]
+mod bop_names;
+#[cfg(feature = "datasets")]
+mod calibration_file;
+#[cfg(feature = "datasets")]
 mod class_name;
 #[cfg(feature = "video")]
 mod clip;
@@ -22,19 +26,25 @@ mod repeats;
 mod video;
 
 #[cfg(feature = "datasets")]
+pub use bop_names::{bop_class, bop_ids, bop_number};
+#[cfg(feature = "datasets")]
+pub use calibration_file::CalibrationFile;
+#[cfg(feature = "datasets")]
 pub use class_name::same_class;
 #[cfg(feature = "video")]
 pub use clip::{Clip, ClipFrame};
 #[cfg(feature = "datasets")]
-pub(crate) use dataset::Protocol;
-#[cfg(feature = "datasets")]
 pub use dataset::{Dataset, LabelledImage, Object, ViewRange};
+#[cfg(feature = "datasets")]
+pub(crate) use dataset::{Protocol, ReferenceMesh};
 pub use image_file::{image_size, read_image, write_image};
 pub use image_list::{images_in, read_images};
 #[cfg(feature = "datasets")]
 pub use labels::{CocoIds, spreadsheet_text};
 #[cfg(feature = "datasets")]
 pub(crate) use labels::{KITTI_GRADES, are_of_other_splits};
+#[cfg(feature = "mesh")]
+pub(crate) use mesh::colour_at;
 #[cfg(feature = "mesh")]
 pub use mesh::{Axes, Axis, MAX_TRIANGLES, Mesh, Symmetry, meshes_in};
 #[cfg(feature = "datasets")]

@@ -23,8 +23,7 @@ pub(super) fn describe(model: &StarModel, object: &Located, choice: Option<&View
         azimuth_period,
         elevation,
         parts,
-        box3d: None,
-        camera: None,
+        ..Detection::default()
     };
     model.shape.iter().for_each(|shape| camera_fit::refine(&mut detection, shape, image.size()));
     if azimuth_period == Some(0.0) {

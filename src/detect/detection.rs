@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::{BoundingBox, Camera, Period};
+use crate::geometry::{BoundingBox, Camera, MetricPose, Period};
 
 /// One object.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -10,7 +10,8 @@ use crate::geometry::{BoundingBox, Camera, Period};
 pub struct Detection {
     /// The model's class.
     pub class: String,
-    /// Higher is surer. Most objects score above -1, and most background below.
+    /// Higher is surer. Most objects score above -1, and most background below. With a rigid model, one background
+    /// photo in 10 to the power of this score has a false alarm as good.
     pub score: f32,
     /// The object's box, clipped to the image.
     #[serde(rename = "box")]
@@ -25,16 +26,29 @@ pub struct Detection {
     pub azimuth_period: Option<f32>,
     /// In degrees, where the model has elevations.
     pub elevation: Option<f32>,
+    /// Its clockwise turn in the image's plane, in degrees from -180 to 180, where its pose was refined against a mesh.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub roll: Option<f32>,
+    /// Where the model holds a mesh, and the camera is calibrated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pose: Option<MetricPose>,
     /// Where its parts are.
     #[serde(default)]
     pub parts: Vec<DetectedPart>,
-    /// The projected corners of the object's 3D box, where the model has 3D parts. Bits 0, 1 and 2 of the index are
+    /// The projected corners of the object's 3D box, where the model has 3D parts or a mesh. Bits 0, 1 and 2 of the index are
     /// set on the side of positive X, Y and Z, so corners 0, 1, 4 and 5 are the front.
     pub box3d: Option<[[f32; 2]; 8]>,
-    /// The camera that was fitted to a star model's 3D parts. Its pose counts in object diagonals, and its focal length
-    /// is a guess. It is not serialised.
+    /// The camera that was fitted to a star model's 3D parts, or to a mesh. Its pose counts in object diagonals. Without
+    /// a calibration, its focal length is a guess. It is not serialised.
     #[serde(skip)]
     pub camera: Option<Camera>,
+    /// The two ends of each line on a posed mesh's silhouette. It is not serialised.
+    #[serde(skip)]
+    pub outline: Vec<[[f32; 2]; 2]>,
+    /// The pixels of that mesh's origin, or of its centre if the origin is far outside it, and of a point along each of
+    /// the file's X, Y and Z. They are not serialised.
+    #[serde(skip)]
+    pub axes: Option<[[f32; 2]; 4]>,
 }
 
 /// One component's score at each position on one pyramid level: its bias, its root, and its parts at their best places.

@@ -6,8 +6,10 @@ use futures_util::{Stream, StreamExt};
 #[cfg(feature = "dense")]
 use super::dense::DenseDetector;
 use super::group::Group;
+use super::rigid::RigidDetector;
 use super::{DetectOptions, Detection, ScoreMap, stream};
 use crate::engine::Engine;
+use crate::geometry::Calibration;
 use crate::gpu::{Gpu, StageTime};
 use crate::model::Model;
 use crate::{AsImageView, Error, ImageView, Result};
@@ -17,6 +19,8 @@ use crate::{AsImageView, Error, ImageView, Result};
 /// Keep it between images: it holds the models' filters and all working buffers on the GPU.
 pub struct Detector {
     searches: Vec<Search>,
+    /// The classes and the diagonals of the models that hold a mesh.
+    meshes: Vec<(String, f32)>,
     options: DetectOptions,
     engine: Engine,
 }
@@ -24,6 +28,7 @@ pub struct Detector {
 /// The models that one pass over a batch serves.
 enum Search {
     Stars(Group),
+    Rigid(Box<RigidDetector>),
     #[cfg(feature = "dense")]
     Dense(Box<DenseDetector>),
 }
@@ -38,17 +43,19 @@ impl Search {
     ) -> Result<Vec<Vec<Vec<Detection>>>> {
         match self {
             Self::Stars(group) => group.detect(engine, images, options).await,
+            Self::Rigid(rigid) => {
+                Ok(vec![try_join_all(images.iter().map(|&image| rigid.detect(engine, image, options))).await?])
+            }
             #[cfg(feature = "dense")]
             Self::Dense(dense) => Ok(vec![dense.detect(engine, images, options).await?]),
         }
     }
 
     fn stars(&self) -> Result<&Group> {
-        match self {
-            Self::Stars(group) => Ok(group),
-            #[cfg(feature = "dense")]
-            Self::Dense(_) => Err(Error::InvalidSetting("a dense model has no windows or score maps".into())),
-        }
+        let Self::Stars(group) = self else {
+            return Err(Error::InvalidSetting("only a star model has windows and score maps".into()));
+        };
+        Ok(group)
     }
 }
 
@@ -59,10 +66,16 @@ impl Detector {
         if models.is_empty() {
             return Err(Error::InvalidSetting("a detector needs at least one model".into()));
         }
+        let meshes: Vec<_> =
+            models.iter().filter_map(|model| Some((model.class.clone(), model.mesh_diagonal()?))).collect();
+        meshes.iter().try_for_each(|(class, diagonal)| options.check_distance(class, *diagonal))?;
         let (mut engine, mut stars, mut searches) = (Engine::new(gpu), Vec::new(), Vec::new());
         for model in models {
             match model {
                 Model::Star(model) => stars.push(*model),
+                Model::Rigid(model) => {
+                    searches.push(Search::Rigid(Box::new(RigidDetector::new(engine.recorder(), *model, &options)?)))
+                }
                 #[cfg(feature = "dense")]
                 Model::Dense(model) => {
                     searches.push(Search::Dense(Box::new(DenseDetector::new(engine.recorder(), *model)?)))
@@ -71,7 +84,16 @@ impl Detector {
         }
         searches.splice(..0, Group::load(engine.recorder(), stars, &options)?.into_iter().map(Search::Stars));
         engine.recorder().submit()?;
-        Ok(Self { searches, options, engine })
+        Ok(Self { searches, meshes, options, engine })
+    }
+
+    /// Replaces `DetectOptions::camera`, for the images that follow.
+    pub fn set_camera(&mut self, camera: Calibration) -> Result<()> {
+        let options = DetectOptions { camera: Some(camera), ..self.options };
+        options.validate()?;
+        self.meshes.iter().try_for_each(|(class, diagonal)| options.check_distance(class, *diagonal))?;
+        self.options = options;
+        Ok(())
     }
 
     /// The objects in one image, best first.
@@ -109,7 +131,7 @@ impl Detector {
 
     /// The windows above the threshold, best first, before non-maximum suppression, pooling and box prediction. Each
     /// has its root's unclipped box, its parts, and its component's viewpoint. A model without viewpoints gives only
-    /// the best component at each position. It fails with a dense model.
+    /// the best component at each position. It is for star models.
     pub fn windows(&mut self, image: &impl AsImageView) -> Result<Vec<Detection>> {
         let groups =
             self.star_groups()?.into_iter().map(|group| group.windows(&self.engine, image.as_view(), &self.options));
@@ -118,7 +140,7 @@ impl Detector {
         Ok(windows)
     }
 
-    /// Every component's scores on every level that the size limits leave. It fails with a dense model.
+    /// Every component's scores on every level that the size limits leave. It is for star models.
     pub fn score_maps(&mut self, image: &impl AsImageView) -> Result<Vec<ScoreMap>> {
         let groups =
             self.star_groups()?.into_iter().map(|group| group.score_maps(&self.engine, image.as_view(), &self.options));

@@ -3,6 +3,7 @@
 use futures_util::future::try_join_all;
 use rayon::prelude::*;
 
+use super::pose::Posing;
 use super::view_choice::Located;
 use super::{DetectOptions, Detection, ScoreMap, coarse_to_fine, description, nms, pooling, view_choice};
 use crate::dpm::{self, Hit, LoadedModel, Query, Scores, Target};
@@ -10,6 +11,7 @@ use crate::engine::Engine;
 use crate::features::{Input, Pyramid, Request};
 use crate::gpu::Recorder;
 use crate::model::StarModel;
+use crate::rigid::Cascade;
 use crate::{ImageView, Result};
 
 /// A model keeps this many windows for each cell of its finest level, within the bounds that follow. That is about
@@ -28,6 +30,8 @@ struct Member {
     loaded: LoadedModel,
     /// That of an exact search with this model alone.
     request: Request,
+    /// Where the model holds a mesh.
+    cascade: Option<Cascade>,
 }
 
 impl Group {
@@ -36,7 +40,8 @@ impl Group {
         let mut groups: Vec<Self> = Vec::new();
         for model in models {
             let loaded = LoadedModel::new(recorder, model)?;
-            let member = Member { request: loaded.request(options.levels(&loaded.model)), loaded };
+            let cascade = loaded.model.body.as_ref().map(|body| Cascade::new(recorder, body)).transpose()?;
+            let member = Member { request: loaded.request(options.levels(&loaded.model)), loaded, cascade };
             let mut request = member.request.clone();
             if options.fast {
                 request.selection = coarse_to_fine::coarse_stage(request.interval);
@@ -64,7 +69,8 @@ impl Group {
         for (member, hits) in self.members.iter().zip(self.search(engine, images, options).await?) {
             later_stages.push(async move {
                 let hits = member.followed_up(engine, images, hits, options, self.members.len()).await?;
-                member.conclude(engine, images, &hits, options).await
+                let found = images.iter().zip(member.conclude(engine, images, &hits, options).await?);
+                try_join_all(found.map(|(&image, found)| member.posed(engine, image, found, options))).await
             });
         }
         try_join_all(later_stages).await
@@ -183,6 +189,28 @@ impl Member {
             hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         }
         Ok(hits)
+    }
+
+    /// With their poses, given a mesh and a calibration.
+    async fn posed(
+        &self,
+        engine: &Engine,
+        image: ImageView<'_>,
+        found: Vec<Detection>,
+        options: &DetectOptions,
+    ) -> Result<Vec<Detection>> {
+        let (model @ StarModel { body: Some(body), .. }, Some(cascade), Some(camera)) =
+            (&self.loaded.model, &self.cascade, options.camera)
+        else {
+            return Ok(found);
+        };
+        if found.is_empty() {
+            return camera.check_size(image.size()).map(|()| found);
+        }
+        Posing::new(engine, (body, model.shape.as_ref()), cascade, image, options)
+            .await?
+            .refine(engine, cascade, found)
+            .await
     }
 
     /// Each image's detections, from its hits, best first.

@@ -3,14 +3,17 @@
 use std::ops::Range;
 
 use crate::features::Pyramid;
-use crate::geometry::BoundingBox;
+use crate::geometry::{BoundingBox, Calibration};
 use crate::model::{Common, StarModel};
+use crate::rigid::NEAREST;
 use crate::{Error, Result};
 
 /// Past the coarsest level of any image.
 const END_OCTAVE: i32 = 16;
 /// The windows on an object may be larger or smaller than its box by this factor.
 const WINDOW_SLACK: f32 = 1.25;
+/// No object is found whose diagonal has fewer.
+const FEWEST_PIXELS: f32 = 30.0;
 
 /// The score that a detection must exceed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,6 +40,12 @@ pub struct DetectOptions {
     pub max_size: Option<f32>,
     /// Searches from coarse to fine. It misses a few objects; the windows that it scores have their exact scores.
     pub fast: bool,
+    /// With it, models that hold a mesh give each object's pose.
+    pub camera: Option<Calibration>,
+    /// The nearest and the farthest that such an object's centre is from the camera, in its mesh's units.
+    pub distance: Option<[f32; 2]>,
+    /// Narrows a rigid model's range of roll to this many degrees either way.
+    pub roll: Option<f32>,
 }
 
 impl DetectOptions {
@@ -53,10 +62,32 @@ impl DetectOptions {
             "an object size must be 0 or more"
         } else if self.min_size.zip(self.max_size).is_some_and(|(least, most)| least > most) {
             "the smallest object size is above the largest"
+        } else if self.roll.is_some_and(|roll| !(0.0..=180.0).contains(&roll)) {
+            "the roll must be from 0 to 180 degrees"
+        } else if self.distance.is_some_and(|[near, far]| !(0.0..=far).contains(&near)) {
+            "the distance must be NEAR,FAR, with 0 <= NEAR <= FAR"
+        } else if self.distance.is_some() && self.camera.is_none() {
+            "a distance needs a camera, whose focal length turns it into a size in the image"
+        } else {
+            return self.camera.as_ref().map_or(Ok(()), Calibration::validate);
+        };
+        Err(Error::InvalidSetting(problem.into()))
+    }
+
+    /// Checks that a mesh with this diagonal can be seen at some wanted distance.
+    pub(super) fn check_distance(&self, class: &str, diagonal: f32) -> Result<()> {
+        let Some((camera, [near, far])) = self.camera.zip(self.distance) else { return Ok(()) };
+        let pixels = camera.intrinsics.focal.max() * diagonal / near;
+        let problem = if far < NEAREST * diagonal {
+            format!("at a distance of {far} the camera would touch it")
+        } else if pixels < FEWEST_PIXELS {
+            format!("at a distance of {near} it would have {pixels:.1} pixels, too few to find it")
         } else {
             return Ok(());
         };
-        Err(Error::InvalidSetting(problem.into()))
+        Err(Error::InvalidSetting(format!(
+            "the mesh of \"{class}\" measures {diagonal} across, so {problem}; give the distance in the mesh's own units"
+        )))
     }
 
     pub(super) fn threshold_for(&self, model: &Common) -> f32 {

@@ -13,6 +13,7 @@ mod matches;
 mod model;
 #[cfg(feature = "datasets")]
 mod plots;
+mod rigid;
 
 #[cfg(feature = "mesh")]
 pub use contact_sheet::draw_contact_sheet;

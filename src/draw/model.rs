@@ -23,11 +23,13 @@ const HIGH_COST: f32 = 0.6;
 
 /// One row for each component that does not mirror another. Strokes are the edges that a filter looks for.
 /// A model with 3D parts also gets their layout, from two sides and in each view.
-/// A dense model gets its view mesh, and its parts in each key view.
+/// A dense model gets its view mesh, and its parts in each key view. A rigid one gets its mesh from four sides,
+/// with the axes of its file.
 pub fn draw_model(model: &Model) -> Result<RgbImage> {
     model.validate()?;
     match model {
         Model::Star(star) => draw_star(star),
+        Model::Rigid(rigid) => super::rigid::draw_rigid(rigid),
         #[cfg(feature = "dense")]
         Model::Dense(dense) => super::dense::draw_dense(dense),
     }

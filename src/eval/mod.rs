@@ -1,9 +1,12 @@
-//! Scores detections against labels: the average precisions of PASCAL VOC, COCO and KITTI, and measures of the viewpoint.
+//! Scores detections against labels: the average precisions of PASCAL VOC, COCO and KITTI, and measures of the viewpoint
+//! and the pose.
 
+mod bop_results;
 mod coco;
 mod kitti;
 mod matching;
 mod mistakes;
+mod pose;
 mod precision;
 mod results;
 mod viewpoint;
@@ -13,6 +16,7 @@ use serde::Serialize;
 pub use coco::CocoScores;
 pub use kitti::KittiScores;
 pub use mistakes::Mistakes;
+pub use pose::{PoseRecalls, PoseScores};
 pub use results::read_results;
 pub use viewpoint::{VIEW_BINS, ViewpointScores};
 
@@ -54,6 +58,9 @@ pub struct Evaluation {
     pub mistakes: Mistakes,
     /// Present where both labels and detections have azimuths.
     pub viewpoint: Option<ViewpointScores>,
+    /// Present where both labels and detections have 6-DoF poses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pose: Option<PoseScores>,
     /// `[recall, precision]` after each detection.
     #[serde(skip)]
     pub curve: Vec<[f64; 2]>,
@@ -93,6 +100,7 @@ pub fn evaluate(dataset: &Dataset, class: &str, detections: &[Vec<Detection>]) -
         kitti: follows(Protocol::Kitti).then(|| kitti::score(&truth, class)),
         mistakes: mistakes::sort(dataset, class, &outcomes[..objects.min(outcomes.len())]),
         viewpoint: viewpoint::score(&outcomes, &truth),
+        pose: pose::score(dataset, class, detections)?,
         curve: curve.percentages(),
         scores: outcomes.iter().map(|outcome| outcome.detection.score).collect(),
     })

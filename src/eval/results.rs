@@ -11,7 +11,12 @@ use crate::{Error, Result, files};
 
 /// Reads the output of `detect --format jsonl`, and gives each of the data set's images its detections, or `None`
 /// where it has no line. Images are matched by file name, and by their folders where names repeat.
+///
+/// For a BOP folder, it also reads a `.csv` file of BOP's results.
 pub fn read_results(path: impl AsRef<Path>, dataset: &Dataset) -> Result<Vec<Option<Vec<Detection>>>> {
+    if dataset.is_bop() && path.as_ref().extension().is_some_and(|found| found.eq_ignore_ascii_case("csv")) {
+        return super::bop_results::read(path.as_ref(), dataset);
+    }
     let (path, index) = (path.as_ref(), PathIndex::new(dataset.images.iter().map(|image| image.path.as_path())));
     // For each image: its best line so far, and how like its path that line's is.
     let mut lines: Vec<Option<(usize, ImageDetections)>> = vec![None; dataset.images.len()];

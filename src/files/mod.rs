@@ -6,6 +6,8 @@ pub(crate) mod mat;
 mod text;
 #[cfg(feature = "save")]
 mod write;
+#[cfg(feature = "datasets")]
+mod yaml;
 
 use std::io::Read;
 use std::path::Path;
@@ -14,8 +16,13 @@ use std::path::Path;
 pub(crate) use text::{read_json_lines, read_text, with_newlines};
 #[cfg(feature = "save")]
 pub(crate) use write::{sealed, unsealed, write_atomically};
+#[cfg(feature = "datasets")]
+pub(crate) use yaml::parse_yaml;
 
 use crate::{Error, Result};
+
+/// Of XML and YAML.
+pub(crate) const MAX_NESTING: usize = 64;
 
 /// Reads a file of at most `limit` bytes.
 pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {

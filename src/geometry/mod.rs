@@ -2,8 +2,10 @@
 
 mod area;
 mod bounding_box;
+mod calibration;
 mod camera;
 mod camera_fit;
+mod mesh_frame;
 mod period;
 mod symmetry;
 #[cfg(feature = "dense")]
@@ -14,9 +16,12 @@ mod viewpoint;
 
 pub(crate) use area::Area;
 pub use bounding_box::BoundingBox;
+pub use calibration::{Calibration, Distortion};
 pub use camera::{Camera, Intrinsics, Pose};
 pub use camera_fit::PosePriors;
 pub(crate) use camera_fit::{Sighting, fit_cameras};
+pub(crate) use mesh_frame::MeshFrame;
+pub use mesh_frame::MetricPose;
 pub(crate) use period::Period;
 pub use symmetry::{SymmetryAxis, SymmetryGroup};
 #[cfg(feature = "dense")]

@@ -29,6 +29,17 @@ pub struct SymmetryAxis {
     pub order: u32,
 }
 
+impl std::fmt::Display for SymmetryGroup {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let describe = |&SymmetryAxis { direction, order }: &SymmetryAxis| {
+            let [x, y, z] = direction.map(|own| (100.0 * own).round() / 100.0 + 0.0);
+            format!("{} about ({x}, {y}, {z})", if order == 0 { "round".into() } else { format!("{order}-fold") })
+        };
+        let axes: Vec<String> = self.axes.iter().map(describe).collect();
+        f.write_str(&if axes.is_empty() { "none".into() } else { axes.join(", ") })
+    }
+}
+
 impl SymmetryGroup {
     /// The symmetry of an object that looks the same `order` times in a turn about +Z.
     pub fn about_vertical(order: u32) -> Self {

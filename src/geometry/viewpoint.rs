@@ -37,6 +37,11 @@ impl Viewpoint {
         Rotation3::from_matrix_unchecked(Matrix3::from_columns(&[right, ahead.cross(&right), ahead]).transpose())
     }
 
+    /// The same, as a quaternion.
+    pub(crate) fn upright(self) -> glam::Quat {
+        glam::Quat::from_mat3(&glam::Mat3::from_cols_slice(self.rotation().matrix().as_slice()))
+    }
+
     /// What a mirrored photo shows.
     pub fn mirrored(self) -> Self {
         Self { azimuth: mirror_azimuth(self.azimuth), ..self }

@@ -15,8 +15,22 @@ macro_rules! imports {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../shaders/shared/", $name, ".wgsl")))),*] };
 }
 
-const IMPORTS: &[(&str, &str)] =
-    &imports!("cells", "exchange", "fft", "fragment", "grid", "pair", "responses", "tallies", "tasks", "tiles");
+const IMPORTS: &[(&str, &str)] = &imports!(
+    "cells",
+    "exchange",
+    "fft",
+    "fragment",
+    "grid",
+    "lens",
+    "pair",
+    "pixels",
+    "points",
+    "responses",
+    "tallies",
+    "tasks",
+    "team",
+    "tiles"
+);
 
 /// One compute shader. Its bindings are numbered from 0, in the order that `Recorder::dispatch` gets them.
 #[derive(Clone, Copy)]

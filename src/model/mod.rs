@@ -1,10 +1,12 @@
 //! The kinds of model, and their files.
 
+pub(crate) mod body;
 #[cfg(feature = "dense")]
 pub(crate) mod dense;
 mod file;
 mod filter;
 mod post_processing;
+pub(crate) mod rigid;
 mod shape;
 mod star;
 mod table;
@@ -22,6 +24,7 @@ pub use file::FORMAT_VERSION;
 pub use filter::{CHANNELS, Filter, FilterRef};
 pub(crate) use filter::{MIRRORED_CHANNEL, typical_feature};
 pub use post_processing::{Nms, Pooling, Support};
+pub use rigid::RigidModel;
 pub use shape::Shape;
 pub use star::{Component, Part, StarModel};
 pub(crate) use table::{Table, table_of};
@@ -39,6 +42,8 @@ pub const CELL_SIZE: u32 = 8;
 pub enum Model {
     /// A deformable part model, as in Felzenszwalb et al. and Pepik et al.
     Star(Box<StarModel>),
+    /// One rigid object from any side, with its 6-DoF pose.
+    Rigid(Box<RigidModel>),
     /// The dense multi-view model of Su et al.
     #[cfg(feature = "dense")]
     Dense(Box<DenseModel>),
@@ -95,18 +100,26 @@ impl Model {
     pub fn shape(&self) -> Option<&Shape> {
         match self {
             Self::Star(star) => star.shape.as_ref(),
+            Self::Rigid(rigid) => Some(&rigid.shape),
             #[cfg(feature = "dense")]
             Self::Dense(dense) => Some(&dense.shape),
         }
     }
 
+    /// The size of the mesh's box along its diagonal, in the units of its file. Only models that give poses have one.
+    pub fn mesh_diagonal(&self) -> Option<f32> {
+        let body = self.as_rigid().map(|rigid| &rigid.body).or_else(|| self.as_star()?.body.as_deref());
+        body.map(|body| body.frame.diagonal)
+    }
+
     /// The model, if it is a deformable part model.
     pub fn as_star(&self) -> Option<&StarModel> {
-        match self {
-            Self::Star(star) => Some(star),
-            #[cfg(feature = "dense")]
-            Self::Dense(_) => None,
-        }
+        if let Self::Star(star) = self { Some(star) } else { None }
+    }
+
+    /// The model, if it is a rigid one.
+    pub fn as_rigid(&self) -> Option<&RigidModel> {
+        if let Self::Rigid(rigid) = self { Some(rigid) } else { None }
     }
 
     /// The model, if it is a dense one.
@@ -156,6 +169,6 @@ macro_rules! kinds {
 }
 
 #[cfg(feature = "dense")]
-kinds!(Star(StarModel), Dense(DenseModel));
+kinds!(Star(StarModel), Rigid(RigidModel), Dense(DenseModel));
 #[cfg(not(feature = "dense"))]
-kinds!(Star(StarModel));
+kinds!(Star(StarModel), Rigid(RigidModel));

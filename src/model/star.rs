@@ -25,6 +25,8 @@ pub struct StarModel {
     pub viewpoint_classifier: Option<Box<ViewpointClassifier>>,
     /// In models with 3D parts.
     pub shape: Option<Shape>,
+    /// In models of a single mesh.
+    pub(crate) body: Option<Box<super::body::Body>>,
 }
 
 impl StarModel {
@@ -39,6 +41,7 @@ impl StarModel {
             pooling: None,
             viewpoint_classifier: None,
             shape: None,
+            body: None,
         }
     }
 

@@ -25,6 +25,7 @@ impl Model {
     pub fn validate(&self) -> Result<()> {
         match self {
             Self::Star(star) => star.validate(),
+            Self::Rigid(rigid) => rigid.validate(),
             #[cfg(feature = "dense")]
             Self::Dense(dense) => dense.validate(),
         }
@@ -65,6 +66,7 @@ impl StarModel {
 
     fn check(&self) -> Checked {
         self.common.check()?;
+        self.body.iter().try_for_each(|body| body.check())?;
         within("the number of components", self.components.len(), 1, MAX_COMPONENTS)?;
         for padding in self.padding {
             within("the padding", padding as usize, 0, MAX_FILTER_SIDE as usize)?;

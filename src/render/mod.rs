@@ -13,9 +13,11 @@
 mod look;
 mod passes;
 mod renderer;
+mod surface;
 
 pub use look::{Look, Style};
 #[cfg(test)]
 pub(crate) use passes::KERNELS;
 pub(crate) use passes::{Drawn, GpuMesh, Shot};
 pub use renderer::{Placed, Renderer, View};
+pub(crate) use surface::{Fragment, SurfaceMap, SurfaceRenderer};

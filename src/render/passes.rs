@@ -19,9 +19,10 @@ const THREADS_A_LANE: u32 = 1024;
 /// Triangles times bands in one dispatch.
 const DISPATCH_THREADS: u32 = 1 << 25;
 const SAMPLES: Scratch = Scratch::GradientsOrSpectra;
-/// These two mirror `fragment.wgsl`.
+/// These three mirror `fragment.wgsl`.
 const NEARNESS_STEPS: f32 = 16383.0;
 const DEPTH_RANGE: f32 = 1.02;
+pub(super) const TRIANGLE_BITS: u32 = 18;
 
 shader_struct! {
     struct ViewEntry {
@@ -59,9 +60,12 @@ shader_struct! {
     }
 }
 
-pub(crate) const KERNELS: [Kernel; 2] = [
-    Kernel::new("rasterise", include_str!("../../shaders/rasterise.wgsl"), &[ViewEntry::LAYOUT, RasterBatch::LAYOUT]),
+const RASTERISE: Kernel =
+    Kernel::new("rasterise", include_str!("../../shaders/rasterise.wgsl"), &[ViewEntry::LAYOUT, RasterBatch::LAYOUT]);
+pub(crate) const KERNELS: [Kernel; 3] = [
+    RASTERISE,
     Kernel::new("shade", include_str!("../../shaders/shade.wgsl"), &[ViewEntry::LAYOUT]),
+    RASTERISE.variant(1),
 ];
 
 #[repr(C)]
@@ -79,8 +83,17 @@ pub(crate) struct GpuMesh {
 
 impl GpuMesh {
     pub fn new(recorder: &mut Recorder, mesh: &Mesh) -> Result<Self> {
+        Self::with_pieces(recorder, mesh, &mesh.pieces)
+    }
+
+    /// For `samples`. The triangles' numbers must fit `TRIANGLE_BITS`.
+    pub(super) fn numbered(recorder: &mut Recorder, mesh: &Mesh) -> Result<Self> {
+        Self::with_pieces(recorder, mesh, &Vec::from_iter(0..mesh.triangles.len() as u32))
+    }
+
+    fn with_pieces(recorder: &mut Recorder, mesh: &Mesh, pieces: &[u32]) -> Result<Self> {
         let most = (recorder.gpu.tuning.buffer_bytes as usize / size_of::<Triangle>()).max(1);
-        let buffers = mesh.triangles.chunks(most).zip(mesh.pieces.chunks(most)).map(|(triangles, pieces)| {
+        let buffers = mesh.triangles.chunks(most).zip(pieces.chunks(most)).map(|(triangles, pieces)| {
             let triangles: Vec<Triangle> =
                 triangles.iter().zip(pieces).map(|(&corners, &piece)| Triangle { corners, piece }).collect();
             Ok((recorder.filled(&triangles)?, triangles.len() as u32))
@@ -100,10 +113,8 @@ impl GpuMesh {
         let pixel_count = backgrounds.len() as u64 / 3;
         let pixels = recorder.reserve(Scratch::Renderings, backgrounds.len() as u64 + SPARE_BYTES)?;
         recorder.upload(&backgrounds, pixels, 0)?;
-        recorder.reserve(SAMPLES, 16 * pixel_count)?;
-        recorder.clear(SAMPLES, 0..16 * pixel_count);
         let largest = views.iter().fold(UVec2::ONE, |largest, view| largest.max(view.size.as_uvec2()));
-        self.rasterise(recorder, &views, largest)?;
+        self.rasterise(recorder, &KERNELS[0], &views, largest, pixel_count)?;
 
         let colours: Vec<[f32; 4]> =
             shots.iter().flat_map(|shot| shot.look.colours).map(|[r, g, b]| [r, g, b, 0.0]).collect();
@@ -114,8 +125,27 @@ impl GpuMesh {
         Ok(Drawn { views })
     }
 
+    /// For each camera, its depth buffer of `size` pixels: each sample's depth and the number of its triangle.
+    pub(super) fn samples(&self, recorder: &mut Recorder, cameras: &[Camera], size: UVec2) -> Result<Vec<u32>> {
+        let firsts = (0..).step_by(size.element_product() as usize);
+        let views: Vec<ViewEntry> =
+            cameras.iter().zip(firsts).map(|(camera, first)| bare_entry(camera, size, first)).collect();
+        let pixel_count = views.len() as u64 * u64::from(size.element_product());
+        self.rasterise(recorder, &KERNELS[2], &views, size, pixel_count)?;
+        recorder.download_start(SAMPLES, 16 * pixel_count)?.wait()
+    }
+
     /// `largest` bounds the views' sizes.
-    fn rasterise(&self, recorder: &mut Recorder, views: &[ViewEntry], largest: UVec2) -> Result<()> {
+    fn rasterise(
+        &self,
+        recorder: &mut Recorder,
+        kernel: &Kernel,
+        views: &[ViewEntry],
+        largest: UVec2,
+        pixel_count: u64,
+    ) -> Result<()> {
+        recorder.reserve(SAMPLES, 16 * pixel_count)?;
+        recorder.clear(SAMPLES, 0..16 * pixel_count);
         let (Tuning { lanes, grid_width, .. }, samples) = (recorder.gpu.tuning, 2 * largest);
         for (buffer, triangles) in &self.buffers {
             let busy_bands =
@@ -133,12 +163,7 @@ impl GpuMesh {
                 let band_cost = Cost::new(200, size_of::<Triangle>() as u64) * (*triangles).into()
                     + Cost::new(40, 8) * (band_rows * samples.x).into();
                 let layers = step.min(all - first_band);
-                recorder.dispatch(
-                    &KERNELS[0],
-                    [triangles.div_ceil(lanes), layers],
-                    band_cost * layers.into(),
-                    &bindings,
-                )?;
+                recorder.dispatch(kernel, [triangles.div_ceil(lanes), layers], band_cost * layers.into(), &bindings)?;
             }
         }
         Ok(())
@@ -158,26 +183,38 @@ pub(crate) struct Drawn {
     views: Vec<ViewEntry>,
 }
 
-fn entry(Shot { camera, look, background }: &Shot, extent: Vec3, first_pixel: i32) -> ViewEntry {
+/// Along the camera's axis, from the object's centre.
+pub(super) fn depth_of(sample: u32) -> f32 {
+    (0.5 - (sample >> TRIANGLE_BITS) as f32 / NEARNESS_STEPS) * DEPTH_RANGE
+}
+
+/// All that the rasteriser reads.
+fn bare_entry(camera: &Camera, size: UVec2, first_pixel: i32) -> ViewEntry {
     let [right, down, ahead] = camera.rows().map(Into::into);
     ViewEntry {
         right,
         down,
         ahead,
-        light: Vec3::from(look.sun).normalize_or(Vec3::Z).extend(look.ambient).into(),
-        half_extent: (extent / 2.0).extend(0.0).into(),
         principal: Vec2::from_array(camera.intrinsics.principal_point.into()),
-        size: UVec2::from(background.dimensions()).as_ivec2(),
+        size: size.as_ivec2(),
         focal: Vec2::from_array(camera.intrinsics.focal.into()),
         first_sample: 4 * first_pixel,
         first_pixel,
+        ..Default::default()
+    }
+}
+
+fn entry(Shot { camera, look, background }: &Shot, extent: Vec3, first_pixel: i32) -> ViewEntry {
+    ViewEntry {
+        light: Vec3::from(look.sun).normalize_or(Vec3::Z).extend(look.ambient).into(),
+        half_extent: (extent / 2.0).extend(0.0).into(),
         seed: look.seed,
         gloss: look.gloss,
         lines: look.lines,
         shadow: look.shadow,
         noise: look.noise,
         depth_map: look.is_depth_map.into(),
-        ..Default::default()
+        ..bare_entry(camera, background.dimensions().into(), first_pixel)
     }
 }
 
@@ -206,7 +243,7 @@ impl Drawn {
             let pixels = (0..view.size.y).flat_map(|y| (0..view.size.x).map(move |x| IVec2::new(x, y)));
             let point = |at: IVec2| {
                 let word = samples[(view.first_sample + 4 * at.y * view.size.x + 2 * at.x) as usize];
-                let depth = (0.5 - (word >> 18) as f32 / NEARNESS_STEPS) * DEPTH_RANGE + camera.translation().z;
+                let depth = depth_of(word) + camera.translation().z;
                 (word != 0).then(|| camera.unproject(at.as_vec2() + 0.25, depth))
             };
             pixels.filter_map(point).collect()

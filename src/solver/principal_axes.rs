@@ -10,14 +10,17 @@ const ITERATIONS: usize = 4;
 pub(crate) fn principal_axes(mut features: Table, count: usize, rng: &mut Rng) -> (Table, Table) {
     let mean = features.column_mean();
     features.column_iter_mut().for_each(|mut column| column -= &mean);
-    let (across, count) = (features.transpose(), count.min(features.ncols()).min(features.nrows()));
-    let mut axes = Table::from_fn(features.nrows(), count, |_, _| rng.f32() - 0.5);
-    for _ in 0..ITERATIONS {
-        axes = (&features * (&across * axes)).qr().q();
-    }
-    let places = &across * &axes;
+    let axes = leading_axes(&features, count, rng);
+    let places = features.transpose() * &axes;
     let turn = (places.transpose() * &places).symmetric_eigen().eigenvectors;
     let mut table = (axes * &turn).insert_column(0, 0.0);
     table.set_column(0, &mean);
     (table, (places * turn).transpose())
+}
+
+/// Up to `count` orthonormal axes that hold most of the columns' energy.
+pub(crate) fn leading_axes(columns: &Table, count: usize, rng: &mut Rng) -> Table {
+    let (across, count) = (columns.transpose(), count.min(columns.ncols()).min(columns.nrows()));
+    let start = Table::from_fn(columns.nrows(), count, |_, _| rng.f32() - 0.5);
+    (0..ITERATIONS).fold(start, |axes, _| (columns * (&across * axes)).qr().q())
 }

@@ -21,6 +21,7 @@ mod finish;
 mod mining;
 pub(crate) mod mixture;
 mod plan;
+mod rigid;
 mod scenes;
 mod settings;
 mod trainer;
@@ -29,7 +30,7 @@ pub use benchmark::time_renderings;
 pub use check::check;
 pub use dense::{DenseTraining, Seed, train_dense};
 pub use event::Event;
-pub use settings::{Method, Settings};
+pub use settings::{Method, Poses, Settings};
 pub use trainer::train;
 
 fn provenance(gpu: &crate::Gpu, method: String, data: String) -> std::collections::BTreeMap<String, String> {

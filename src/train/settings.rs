@@ -48,6 +48,20 @@ impl std::fmt::Display for Method {
     }
 }
 
+/// The sides from which a mesh is learnt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum Poses {
+    /// A row of views around it, at each of the elevations
+    #[default]
+    Upright,
+    /// Every view from above: for things that stand on a table
+    Hemisphere,
+    /// Every view: for things that lie on any side
+    Sphere,
+}
+
 /// Settings of `train`. Start from `new`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -60,6 +74,11 @@ pub struct Settings {
     pub views: Option<usize>,
     /// Elevations, in degrees, that get views of their own. Empty gives one row of views, rendered from about 10.
     pub elevations: Vec<f32>,
+    /// Any but `Upright` gives a rigid model, and needs one mesh.
+    pub poses: Poses,
+    /// Degrees of rotation in the image's plane, either way. `None` takes 0, 45 and 180 for the three kinds of `poses`.
+    /// More than 0 gives a rigid model.
+    pub roll: Option<f32>,
     /// Parts in each component (8 by default) or, with the method 3d, on the whole object (20).
     pub parts: Option<usize>,
     /// Whether the class looks alike in a mirror, so that left and right views share their weights.
@@ -92,6 +111,8 @@ impl Settings {
             method: None,
             views: None,
             elevations: Vec::new(),
+            poses: Poses::Upright,
+            roll: None,
             parts: None,
             mirror: true,
             morph: true,
@@ -102,12 +123,19 @@ impl Settings {
         }
     }
 
+    /// Whether they give a rigid model, whose training writes no checkpoint.
+    pub fn is_rigid(&self) -> bool {
+        self.poses != Poses::Upright || self.roll > Some(0.0)
+    }
+
     /// Checks that the numbers make sense.
     pub fn validate(&self) -> Result<()> {
         let problem = if self.views.is_some_and(|views| !(1..=MAX_VIEWS).contains(&views)) {
             format!("the number of views must be from 1 to {MAX_VIEWS}")
         } else if self.elevations.len() > MAX_ELEVATIONS || !self.elevations.iter().all(|e| e.abs() <= 90.0) {
             format!("there can be up to {MAX_ELEVATIONS} elevations, each from -90 to 90")
+        } else if self.roll.is_some_and(|roll| !(0.0..=180.0).contains(&roll)) {
+            "the roll must be from 0 to 180 degrees".into()
         } else if self.parts > Some(MAX_PARTS) {
             format!("the number of parts must be at most {MAX_PARTS}")
         } else if !(0.01..=100.0).contains(&self.cost) {

@@ -58,6 +58,9 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
     if settings.method == Some(Method::Dense) {
         return Err(Error::InvalidSetting("the method dense needs a clip: call train_dense".into()));
     }
+    if settings.is_rigid() {
+        return super::rigid::train(gpu, dataset, settings, &mut report);
+    }
     let (mut rng, meshes) = (Rng::with_seed(settings.seed), &dataset.meshes);
     // With CAD models, photos may be there only as background, but then none of them has labels.
     if meshes.is_empty() || !dataset.classes().is_empty() {
@@ -103,7 +106,12 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
         trainer.round(&mut state)?;
     }
     trainer.report_unplaced(&state, &misfits);
-    trainer.finish(&state, viewpoint_classifier)
+    let mut model = trainer.finish(&state, viewpoint_classifier);
+    if let [mesh] = &meshes[..] {
+        model.body = Some(Box::new(super::rigid::body_of(gpu, mesh, dataset, settings)?));
+    }
+    (trainer.report)(Event::Progress(1.0));
+    model.validate().map(|()| model.into())
 }
 
 /// All that is fixed before the first round.
@@ -287,7 +295,7 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         model
     }
 
-    fn finish(&mut self, state: &State, viewpoint_classifier: Option<ViewpointClassifier>) -> Result<Model> {
+    fn finish(&self, state: &State, viewpoint_classifier: Option<ViewpointClassifier>) -> StarModel {
         let mut model = self.model(state);
         model.viewpoint_classifier = viewpoint_classifier.map(Box::new);
         model.viewpoint_classifier.iter_mut().for_each(|classifier| classifier.round());
@@ -296,8 +304,6 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         let Settings { cost, seed, .. } = self.plan.settings;
         let method = format!("{}, cost {cost}, seed {seed}", self.plan.recipe.method);
         model.provenance = super::provenance(&self.miner.engine.gpu, method, self.plan.scenes.summary());
-        model.validate()?;
-        (self.report)(Event::Progress(1.0));
-        Ok(model.into())
+        model
     }
 }

@@ -9,6 +9,7 @@ use dpm3d::{BoundingBox, DetectOptions, Detector, Model};
 use serde_json::Value;
 
 use crate::cli::run;
+use crate::support::posed::{assert_found, calibration, pose};
 use crate::support::{gpu, random_image, shapes};
 
 fn photograph(mesh: &Mesh, azimuth: f32, elevation: f32) -> (RgbImage, Placed) {
@@ -104,6 +105,14 @@ fn one_mesh_trains_a_3d_model_whose_parts_hold_across_views_and_match_photos() {
     assert!((turned - 165.0).abs() < 15.0, "{turned}");
     assert_eq!(read_image(folder.join("out/1-a-b.match.jpg")).unwrap().width(), 560);
     assert!(dpm3d::draw::draw_model(&model).is_ok());
+
+    let (mut options, centre) = (DetectOptions::default(), glam::Vec3::new(0.0, 0.0, 1.2));
+    options.camera = Some(calibration());
+    let mut detector = Detector::new(&gpu(), vec![Model::load(folder.join("m.dpm")).unwrap()], options).unwrap();
+    let (truth, mut image) = (pose([55.0, 14.0, 3.0], centre, [0.5, 0.2, 12.0]), random_image(3, 400, 300));
+    assert_eq!(detector.detect(&image).unwrap(), []);
+    crate::support::posed::draw(&mut image, &shapes::lorry_blocks(), |face| [230 - 20 * (face / 12) as u8; 3], truth);
+    assert!(!assert_found(&detector.detect(&image).unwrap(), truth, centre).parts.is_empty());
 }
 
 #[test]

@@ -14,7 +14,7 @@ const LAYERS: &[(&str, &[&str])] = &[
             "data features solver",
             "dpm",
             "engine",
-            "dense render hog",
+            "dense render hog rigid",
             "detect",
             "eval matching synthesis",
             "draw train",
@@ -30,12 +30,13 @@ const LAYERS: &[(&str, &[&str])] = &[
             "cad",
             "mining",
             "finish checkpoint",
+            "rigid",
             "trainer check benchmark dense",
         ],
     ),
     ("train/scenes", &["clutter", "scene", "sizing"]),
     ("train/mining", &["box_sample loss pyramids", "examples", "miner warm_start"]),
-    ("data/mesh", &["axes faces pieces", "gltf off ply symmetry", "formats"]),
+    ("data/mesh", &["axes paint pieces", "faces simplify surface", "gltf obj off ply symmetry", "formats"]),
 ];
 
 /// Every path of two or more names in a file's code, with a group at its end unfolded.

@@ -1,5 +1,6 @@
 //! The library and the command, as users call them.
 
+mod bop;
 mod cad;
 mod cli;
 mod coarse_to_fine;
@@ -16,6 +17,7 @@ mod limits;
 mod meshes;
 mod models;
 mod outputs;
+mod pose;
 mod post_processing;
 mod protocols;
 mod reference;

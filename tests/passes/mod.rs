@@ -2,8 +2,10 @@
 
 mod dense;
 mod features;
+mod paint;
 mod recorder;
 mod rendering;
+mod rigid;
 mod search;
 mod selection;
 mod shaders;

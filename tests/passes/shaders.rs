@@ -13,6 +13,7 @@ fn shaders(tuning: Tuning) -> Vec<(Kernel, Module, ModuleInfo)> {
         crate::dpm::kernels(&tuning),
         crate::dense::kernels(),
         crate::render::KERNELS.into(),
+        crate::rigid::kernels(),
     ]
     .concat();
     let (mut seen, mut shaders) = (std::collections::HashSet::new(), Vec::new());

@@ -5,6 +5,7 @@
 pub mod arrows;
 pub mod mat;
 pub mod oracle;
+pub mod posed;
 pub mod shapes;
 pub mod walk;
 

@@ -37,12 +37,16 @@ pub fn sphere(rings: u32) -> Triangles {
 
 /// A blocky lorry, the same on its left and right, with its cab at the front.
 pub fn lorry() -> Mesh {
+    Mesh::from_triangles(lorry_blocks()).unwrap()
+}
+
+pub fn lorry_blocks() -> Triangles {
     let mut blocks = vec![cuboid([-1.0, -2.0, 0.5], [1.0, 2.0, 1.2]), cuboid([-0.9, -1.9, 1.2], [0.9, -0.8, 2.4])];
     blocks.extend([cuboid([-0.7, -1.95, 1.6], [0.7, -1.8, 2.2]), cuboid([-0.2, 1.5, 1.2], [0.2, 1.9, 1.9])]);
     for (x, y) in [(-1.1, -1.7), (0.7, -1.7), (-1.1, 0.9), (0.7, 0.9)] {
         blocks.push(cuboid([x, y, 0.0], [x + 0.4, y + 0.8, 0.8]));
     }
-    Mesh::from_triangles(blocks.concat()).unwrap()
+    blocks.concat()
 }
 
 /// A handed machine part: a plate with a wall along one side and a post in one corner.

@@ -2,10 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use yaml_rust2::scanner::{Scanner, TokenType};
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
-use super::MAX_NESTING;
 use super::class_list::ClassList;
 use super::locate::locate;
 use super::splits::{Role, Split, Splits, read_list, split_in};
@@ -14,7 +12,6 @@ use crate::data::images_in;
 use crate::{Error, Result, files};
 
 pub(super) const EXTENSIONS: &[&str] = &["yaml", "yml"];
-const MAX_BYTES: usize = 1 << 20;
 
 pub(super) struct DataYaml {
     pub path: PathBuf,
@@ -34,7 +31,9 @@ impl DataYaml {
         if !text.lines().any(has_key) && !text.trim_start().starts_with('{') {
             return Ok(None);
         }
-        parse(&text).and_then(|document| Self::new(path, &document)).map_err(|reason| Error::content(path, reason))
+        files::parse_yaml(&text)
+            .and_then(|document| Self::new(path, &document))
+            .map_err(|reason| Error::content(path, reason))
     }
 
     fn new(path: &Path, document: &Yaml) -> Result<Option<Self>, String> {
@@ -112,28 +111,4 @@ fn text_of(value: &Yaml) -> Option<String> {
         Yaml::Boolean(flag) => Some(flag.to_string()),
         _ => None,
     }
-}
-
-fn parse(text: &str) -> Result<Yaml, String> {
-    if text.len() > MAX_BYTES {
-        return Err("YAML of more than 1 MiB is not read".into());
-    }
-    let mut depth = 0;
-    for token in Scanner::new(text.chars()) {
-        depth += match token.1 {
-            // They can make a small file unfold without bound.
-            TokenType::Alias(_) => return Err("YAML with aliases is not read".into()),
-            TokenType::BlockMappingStart
-            | TokenType::BlockSequenceStart
-            | TokenType::FlowMappingStart
-            | TokenType::FlowSequenceStart => 1,
-            TokenType::BlockEnd | TokenType::FlowMappingEnd | TokenType::FlowSequenceEnd => -1,
-            _ => 0,
-        };
-        if depth > MAX_NESTING as i32 {
-            return Err(format!("the YAML nests deeper than the limit of {MAX_NESTING}"));
-        }
-    }
-    let documents = YamlLoader::load_from_str(text).map_err(|error| error.to_string())?;
-    Ok(documents.into_iter().next().unwrap_or(Yaml::Null))
 }

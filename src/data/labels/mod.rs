@@ -1,6 +1,7 @@
 //! The formats that labels come in.
 
 mod beside;
+mod bop;
 mod class_list;
 mod coco;
 mod data_yaml;
@@ -37,8 +38,6 @@ use crate::{Error, Result};
 
 /// The end of a message about a layout that is not read.
 const EXPORT_ADVICE: &str = "; export the labels as COCO JSON, VOC XML or YOLO text";
-/// Of XML and YAML.
-const MAX_NESTING: usize = 64;
 /// A message names this many things, and counts the rest.
 const MOST_NAMED: usize = 10;
 
@@ -46,6 +45,8 @@ pub(super) fn read(path: &Path, split: &str) -> Result<Dataset> {
     if path.metadata().map_err(Error::io(path))?.is_dir() {
         if voc::is_layout(path) {
             voc::read_layout(path, split).map(Dataset::new)
+        } else if let Some(scenes) = bop::scenes(path, split)? {
+            bop::read(&scenes)
         } else if path.join("labels.csv").is_file() {
             read_whole(&path.join("labels.csv")).map(Dataset::new)
         } else {

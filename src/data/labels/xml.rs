@@ -2,7 +2,7 @@
 
 use quick_xml::events::Event;
 
-use super::MAX_NESTING;
+use crate::files::MAX_NESTING;
 
 #[derive(Default)]
 pub(super) struct Element {

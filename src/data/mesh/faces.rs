@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use glam::{DVec2, DVec3, Vec3};
 
 use super::MAX_TRIANGLES;
+use super::paint::{Corner, Paint};
 use crate::Error;
 
 pub(super) const MAX_FILE_BYTES: u64 = 2 << 30;
@@ -24,13 +25,14 @@ pub(super) struct Triangles {
     /// From `origin`, so that a survey's large coordinates leave the shape its precision.
     pub corners: Vec<[Vec3; 3]>,
     /// The first corner.
-    origin: Option<DVec3>,
+    pub origin: Option<DVec3>,
     /// The step between the coordinates that the file could have stored.
     rounding: f64,
     /// The corners' vertex numbers, in formats that have them.
     pub numbers: Vec<[usize; 3]>,
     /// The number of the first vertex in the list that faces now refer to.
     pub first_number: usize,
+    pub paint: Paint,
 }
 
 /// For counts that a file announces, before anything is made of them.
@@ -64,8 +66,13 @@ impl Triangles {
         Ok(())
     }
 
-    /// Adds a polygon, which may be concave.
-    pub fn add_face(&mut self, vertices: &[DVec3], face: &[usize]) -> Parsed<()> {
+    /// Adds a polygon, which may be concave. `paint` gets the place of a corner in `face`.
+    pub fn add_face(
+        &mut self,
+        vertices: &[DVec3],
+        face: &[usize],
+        paint: impl Fn(usize) -> Option<Corner>,
+    ) -> Parsed<()> {
         Error::check_limit("corners in one face", face.len() as u64, MAX_CORNERS)?;
         check_counts(0, (self.corners.len() + face.len().saturating_sub(2)) as u64)?;
         if let Some(missing) = face.iter().find(|&&index| index >= vertices.len()) {
@@ -74,6 +81,11 @@ impl Triangles {
         let mut add = |triangle: [usize; 3]| {
             self.add_triangle(triangle.map(|corner| vertices[face[corner]]));
             self.numbers.push(triangle.map(|corner| self.first_number + face[corner]));
+            let (corners, painted) = (triangle.map(&paint), &mut self.paint.corners);
+            if corners[0].is_some() || !painted.is_empty() {
+                painted.resize(self.corners.len() - 1, Default::default());
+                painted.push(corners.map(Option::unwrap_or_default));
+            }
         };
         if face.len() == 3 {
             add([0, 1, 2]);

@@ -1,4 +1,4 @@
-//! Mesh files, as lists of triangles. Materials and normals are not read.
+//! Mesh files, as lists of triangles with their colours. Normals are not read.
 
 use std::io::Cursor;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::path::Path;
 use glam::DVec3;
 
 use super::faces::{MAX_FILE_BYTES, Parsed, Triangles, check_counts};
-use super::{Axis, gltf, off, ply};
+use super::{Axis, gltf, obj, off, ply};
 use crate::{Error, Result, files};
 
 /// STEP and IGES are listed so that a folder of them gets advice, and is not taken for empty.
@@ -19,8 +19,8 @@ pub(super) fn read(path: &Path) -> Result<(Triangles, Axis)> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let triangles = match extension.as_str() {
         "off" => off::parse(&text()),
-        "obj" => obj(&text()),
-        "ply" => ply::parse(&bytes),
+        "obj" => obj::parse(&text(), path),
+        "ply" => ply::parse(&bytes, path),
         "stl" => stl(&bytes),
         "gltf" | "glb" => gltf::parse(&bytes, path),
         "step" | "stp" | "iges" | "igs" => Err("STEP and IGES files hold surfaces, not triangles; export it as STL \
@@ -31,33 +31,6 @@ pub(super) fn read(path: &Path) -> Result<(Triangles, Axis)> {
     let triangles = triangles.and_then(|triangles| triangles.check_precision().map(|()| triangles));
     let up = if extension.starts_with("gl") { Axis::Y } else { Axis::Z };
     Ok((triangles.map_err(|reason| Error::content(path, reason))?, up))
-}
-
-fn obj(text: &str) -> Parsed<Triangles> {
-    let text = if text.contains("\\\n") { &text.replace("\\\n", " ") } else { text };
-    let lines = |kinds: &'static [&str]| {
-        let all = text.lines().map(|line| line.split('#').next().unwrap_or_default().split_whitespace());
-        all.filter(|words| words.clone().next().is_some_and(|kind| kinds.contains(&kind)))
-    };
-    check_counts(0, lines(&["f"]).map(|words| words.count().saturating_sub(3) as u64).sum())?;
-    // Only geometry is passed on, so that nothing about materials or textures can fail.
-    let mut geometry = String::new();
-    for words in lines(&["v", "f"]) {
-        let kept = if words.clone().next() == Some("v") { 4 } else { usize::MAX };
-        geometry
-            .extend(words.take(kept).flat_map(|word| [word.split('/').next().unwrap_or_default(), " "]).chain(["\n"]));
-    }
-    let (models, _) = tobj::load_obj_buf(&mut geometry.as_bytes(), &Default::default(), |_| Ok(Default::default()))?;
-    let mut triangles = Triangles::default();
-    for tobj::Model { mesh, .. } in models {
-        let vertices: Vec<DVec3> = mesh.positions.as_chunks().0.iter().copied().map(DVec3::from_array).collect();
-        let (mut indices, mut arities) = (mesh.indices.iter().map(|&index| index as usize), mesh.face_arities.iter());
-        while indices.len() > 0 {
-            let arity = arities.next().map_or(3, |&arity| arity.max(1) as usize);
-            triangles.add_face(&vertices, &indices.by_ref().take(arity).collect::<Vec<_>>())?;
-        }
-    }
-    Ok(triangles)
 }
 
 fn stl(bytes: &[u8]) -> Parsed<Triangles> {

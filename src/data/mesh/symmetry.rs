@@ -1,18 +1,16 @@
 //! Which views of a shape look alike.
 
-use std::collections::HashMap;
-use std::f32::consts::TAU;
+use std::f32::consts::{PI, TAU};
 
-use glam::{DVec3, IVec3, Quat, Vec3};
+use glam::{Quat, Vec3};
+use image::RgbImage;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Mesh;
-use super::pieces::area;
+use super::surface::{Surface, TOLERANCE};
+use crate::geometry::{SymmetryAxis, SymmetryGroup};
 
-/// A motion is a symmetry if it takes every point to within this many diagonals of the surface. That is under a
-/// pixel at the size that objects are learnt at, and lets a cylinder of 20 faces pass for round.
-const TOLERANCE: f32 = 0.008;
 /// A mirror nearly holds if it takes this share of the surface to within twice the tolerance.
 const NEAR_SHARE: f32 = 0.85;
 /// Several meshes are a class, whose members' own details do not count: for each, the second share is enough.
@@ -20,14 +18,12 @@ const FEWEST_IN_CLASS: usize = 4;
 const CLASS_SHARE: f32 = 0.96;
 /// The points that a share is measured on.
 const SHARE_SAMPLES: usize = 4000;
-/// The side of a voxel, which keeps one point of the surface.
-const VOXEL: f32 = TOLERANCE / 2.0;
-/// A surface that would give more points than this, at two to a voxel's side, is sampled more coarsely.
-const MOST_POINTS: f64 = 8e6;
 /// The highest order of rotation that is looked for.
 const HIGHEST_ORDER: u32 = 128;
 /// Meshes of a class that are looked at.
 const MOST_MESHES: usize = 15;
+/// The directions across the main axis in which a second one is looked for.
+const CROSS_AXES: u16 = 720;
 
 /// A shape's symmetries.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,21 +41,16 @@ pub struct Symmetry {
 impl Symmetry {
     /// The symmetries that most of the meshes have.
     pub fn of(meshes: &[Mesh]) -> Self {
-        let surfaces: Vec<Surface> = meshes.par_iter().take(MOST_MESHES).map(Surface::new).collect();
+        let surfaces: Vec<Surface> = meshes.par_iter().take(MOST_MESHES).map(|mesh| Surface::new(mesh, None)).collect();
         let most =
             |holds: &dyn Fn(&Surface) -> bool| 2 * surfaces.iter().filter(|one| holds(one)).count() > surfaces.len();
-        // Each point tries another of the turns, since a small turn moves little.
-        let turns_by = |share: &dyn Fn(usize) -> f32| {
-            most(&|surface| surface.lands_on_itself(|index, point| Quat::from_rotation_z(TAU * share(index)) * point))
-        };
-        let has_order = |&order: &u32| turns_by(&|index| (1 + index as u32 % (order - 1)) as f32 / order as f32);
-        let period = match turns_by(&|index| (index as f64 * std::f64::consts::SQRT_2).fract() as f32) {
-            true => 0.0,
-            false => 360.0 / (2..=HIGHEST_ORDER).rev().find(has_order).unwrap_or(1) as f32,
+        let period = match order_about(Vec3::Z, |turn| most(&|surface| surface.lands_on_itself(turn))) {
+            0 => 0.0,
+            order => 360.0 / order as f32,
         };
         let is_exact = most(&|surface| surface.lands_on_itself(|_, point| mirrored(point)));
         let is_class = !is_exact && meshes.len() >= FEWEST_IN_CLASS;
-        let shares: Vec<f32> = surfaces.par_iter().filter(|_| is_class).map(Surface::mirrored_share).collect();
+        let shares: Vec<f32> = surfaces.par_iter().filter(|_| is_class).map(mirrored_share).collect();
         let [mirror, nearly_mirror] = [CLASS_SHARE, NEAR_SHARE]
             .map(|least| is_exact || 2 * shares.iter().filter(|&&share| share >= least).count() > surfaces.len());
         Self { mirror, nearly_mirror, period }
@@ -70,67 +61,54 @@ fn mirrored(point: Vec3) -> Vec3 {
     point.with_x(-point.x)
 }
 
-/// Points all over a mesh, around the vertical through its centroid.
-struct Surface {
-    /// In random order, so that a motion that does not hold fails early.
-    points: Vec<Vec3>,
-    voxels: HashMap<IVec3, Vec3>,
+fn mirrored_share(surface: &Surface) -> f32 {
+    let tested = surface.points.iter().take(SHARE_SAMPLES);
+    tested.clone().filter(|point| surface.has(mirrored(point.place), point.colour, 2.0 * TOLERANCE)).count() as f32
+        / tested.len() as f32
 }
 
-impl Surface {
-    fn new(mesh: &Mesh) -> Self {
-        let total: f64 = mesh.triangles.iter().map(area).sum();
-        let moment: DVec3 = mesh.triangles.iter().map(|t| t.iter().sum::<Vec3>().as_dvec3() * area(t) / 3.0).sum();
-        let (axis, spacing) =
-            ((moment / total).as_vec3().with_z(0.0), (VOXEL / 2.0).max((total / MOST_POINTS).sqrt() as f32));
-        let (mut points, mut voxels) = (Vec::new(), HashMap::new());
-        for point in mesh.triangles.iter().flat_map(|triangle| spread(triangle.map(|corner| corner - axis), spacing)) {
-            voxels.entry(voxel(point)).or_insert_with(|| {
-                points.push(point);
-                point
-            });
-        }
-        fastrand::Rng::with_seed(0).shuffle(&mut points);
-        Self { points, voxels }
+/// As `SymmetryAxis::order`. `holds` tells whether a motion of numbered points is a symmetry.
+fn order_about(axis: Vec3, holds: impl Fn(&dyn Fn(usize, Vec3) -> Vec3) -> bool) -> u32 {
+    // Each point tries another of the turns, since a small turn moves little.
+    let turns_by =
+        |share: &dyn Fn(usize) -> f32| holds(&|index, point| Quat::from_axis_angle(axis, TAU * share(index)) * point);
+    let has_order = |&order: &u32| turns_by(&|index| (1 + index as u32 % (order - 1)) as f32 / order as f32);
+    match turns_by(&|index| (index as f64 * std::f64::consts::SQRT_2).fract() as f32) {
+        true => 0,
+        false => (2..=HIGHEST_ORDER).rev().find(has_order).unwrap_or(1),
     }
+}
 
-    fn is_near(&self, point: Vec3, distance: f32) -> bool {
-        let (centre, is_close) =
-            (voxel(point), |at: IVec3| self.voxels.get(&at).is_some_and(|own| own.distance(point) <= distance));
-        let cube = |reach: i32| {
-            let side = 2 * reach + 1;
-            (0..side.pow(3)).map(move |i| centre + IVec3::new(i % side, i / side % side, i / side / side) - reach)
+impl Mesh {
+    /// The rotations that keep its shape and its colours. The main axis is one of the frame's or of the surface's
+    /// principal axes, and a second one may lie across it.
+    pub(crate) fn rotations(&self, textures: &[RgbImage]) -> SymmetryGroup {
+        let surface = Surface::new(self, Some(textures));
+        let tried = |axis: Vec3| SymmetryAxis {
+            direction: axis.into(),
+            order: order_about(axis, |turn| surface.lands_on_itself(turn)),
         };
-        [0, 1, (distance / VOXEL).ceil() as i32].into_iter().flat_map(cube).any(is_close)
+        let candidates = [[Vec3::Z, Vec3::X, Vec3::Y], surface.principal_axes()].concat().into_iter().map(tried);
+        // An order of 0 is the highest.
+        let main = candidates.min_by_key(|axis| std::cmp::Reverse(axis.order.wrapping_sub(1)));
+        let Some(main) = main.filter(|axis| axis.order != 1) else { return SymmetryGroup::default() };
+
+        let along = Vec3::from(main.direction);
+        let first = Vec3::Z
+            .reject_from(along)
+            .try_normalize()
+            .filter(|_| along.z.abs() < 0.99)
+            .unwrap_or(along.any_orthonormal_vector());
+        let mut across = (0..CROSS_AXES)
+            .map(|step| Quat::from_axis_angle(along, PI * f32::from(step) / f32::from(CROSS_AXES)) * first);
+        let flips = |axis: &Vec3| surface.lands_on_itself(|_, point| Quat::from_axis_angle(*axis, PI) * point);
+        // Only a cube's and a ball's second axes have an order above 2.
+        let second = across.find(flips).map(tried);
+        let second = second.map(|axis| SymmetryAxis {
+            order: if axis.order == main.order && matches!(axis.order, 0 | 4) { axis.order } else { 2 },
+            ..axis
+        });
+        let group = SymmetryGroup { axes: [main].into_iter().chain(second).collect() };
+        if group.rotations().is_some() { group } else { SymmetryGroup { axes: vec![main] } }
     }
-
-    fn lands_on_itself(&self, motion: impl Fn(usize, Vec3) -> Vec3) -> bool {
-        self.points.iter().enumerate().all(|(index, &point)| self.is_near(motion(index, point), TOLERANCE))
-    }
-
-    fn mirrored_share(&self) -> f32 {
-        let tested = self.points.iter().take(SHARE_SAMPLES);
-        tested.clone().filter(|&&point| self.is_near(mirrored(point), 2.0 * TOLERANCE)).count() as f32
-            / tested.len() as f32
-    }
-}
-
-fn voxel(point: Vec3) -> IVec3 {
-    (point / VOXEL).floor().as_ivec3()
-}
-
-/// Points at most `spacing` apart, on lines parallel to the triangle's shortest side.
-fn spread(mut corners: [Vec3; 3], spacing: f32) -> impl Iterator<Item = Vec3> {
-    let opposite = |at: &usize| corners[(at + 1) % 3].distance_squared(corners[(at + 2) % 3]);
-    let apex = (0..3).min_by(|a, b| opposite(a).total_cmp(&opposite(b))).unwrap_or(0);
-    corners.rotate_left(apex);
-    let middles = move |length: f32| {
-        let count = (length / spacing).ceil().max(1.0);
-        (0..count as u32).map(move |step| (step as f32 + 0.5) / count)
-    };
-    let [apex, b, c] = corners;
-    middles(apex.distance(b).max(apex.distance(c))).flat_map(move |along| {
-        let (from, to) = (apex.lerp(b, along), apex.lerp(c, along));
-        middles(from.distance(to)).map(move |across| from.lerp(to, across))
-    })
 }

@@ -4,16 +4,19 @@
 
 use std::collections::BTreeMap;
 
+use safetensors::Dtype;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Parsed;
 use super::tensors::{Reader, Writer};
-use crate::geometry::SymmetryGroup;
+use crate::geometry::{MeshFrame, SymmetryGroup};
 #[cfg(feature = "dense")]
 use crate::geometry::{ViewMesh, Viewpoint};
+use crate::model::body::{Body, Scoring};
 #[cfg(feature = "dense")]
 use crate::model::dense::{DenseModel, DenseSettings, Tables};
+use crate::model::rigid::{CELL_CHANNELS, RigidModel, TemplateBank};
 use crate::model::{
     ClassifierSettings, Common, Component, Model, Nms, Pooling, Shape, StarModel, Support, ViewpointClassifier,
 };
@@ -48,6 +51,11 @@ enum Detector {
         pooling: Option<Pooling>,
         components: Vec<Component>,
     },
+    Rigid {
+        elevations: [f32; 2],
+        roll: f32,
+        mean: [f32; CELL_CHANNELS],
+    },
     #[cfg(feature = "dense")]
     Dense {
         settings: DenseSettings,
@@ -71,6 +79,8 @@ struct Sections {
     shape: Option<Shape>,
     #[serde(skip_serializing_if = "Option::is_none")]
     viewpoint_classifier: Option<Classifier>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<BodySection>,
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }
@@ -81,18 +91,47 @@ struct Classifier {
     settings: ClassifierSettings,
 }
 
+#[derive(Serialize, Deserialize)]
+struct BodySection {
+    frame: MeshFrame,
+    scoring: Scoring,
+}
+
 impl Class {
     /// Adds the model's tensors, and gives the rest.
     pub fn write(model: Model, tensors: &mut Writer) -> Self {
         let (common, detector, sections) = match model {
             Model::Star(star) => {
-                let StarModel { common, padding, filters, components, support, pooling, viewpoint_classifier, shape } =
-                    *star;
+                let StarModel {
+                    common,
+                    padding,
+                    filters,
+                    components,
+                    support,
+                    pooling,
+                    viewpoint_classifier,
+                    shape,
+                    body,
+                } = *star;
                 tensors.filters(&filters);
                 let viewpoint_classifier =
                     viewpoint_classifier.map(|classifier| Classifier::write(*classifier, tensors));
-                let sections = Sections { shape, viewpoint_classifier, ..Sections::default() };
+                let body = body.map(|body| BodySection::write(*body, tensors));
+                let sections = Sections { shape, viewpoint_classifier, body, ..Sections::default() };
                 (common, Detector::Star { padding, support, pooling, components }, sections)
+            }
+            Model::Rigid(rigid) => {
+                let RigidModel { common, shape, body, bank } = *rigid;
+                let TemplateBank { elevations, roll, mean, basis, coefficients, templates } = bank;
+                tensors.table("basis", &basis);
+                tensors.table("coefficients", &coefficients);
+                tensors.records("templates", Dtype::F32, &templates);
+                let sections = Sections {
+                    shape: Some(shape),
+                    body: Some(BodySection::write(body, tensors)),
+                    ..Sections::default()
+                };
+                (common, Detector::Rigid { elevations, roll, mean }, sections)
             }
             #[cfg(feature = "dense")]
             Model::Dense(dense) => {
@@ -158,17 +197,35 @@ impl Class {
         } = self;
         let common =
             Common { class, interval, extra_octave, size_bias, threshold, recall_threshold, nms, symmetry, provenance };
-        let Sections { shape, viewpoint_classifier, unknown } = self.sections;
+        let Sections { shape, viewpoint_classifier, body, unknown } = self.sections;
         if let Some(section) = unknown.keys().next() {
             return Err(format!("its section \"{section}\" needs a newer dpm3d"));
         }
+        let body = body.map(|body| body.read(tensors)).transpose()?;
         match self.detector {
             Detector::Star { padding, support, pooling, components } => {
                 let viewpoint_classifier =
                     viewpoint_classifier.map(|classifier| classifier.read(tensors)).transpose()?;
-                let filters = tensors.filters()?;
-                Ok(StarModel { common, padding, filters, components, support, pooling, viewpoint_classifier, shape }
-                    .into())
+                let (filters, body) = (tensors.filters()?, body.map(Box::new));
+                Ok(StarModel {
+                    common,
+                    padding,
+                    filters,
+                    components,
+                    support,
+                    pooling,
+                    viewpoint_classifier,
+                    shape,
+                    body,
+                }
+                .into())
+            }
+            Detector::Rigid { elevations, roll, mean } => {
+                let (basis, coefficients) = (tensors.table("basis")?, tensors.table("coefficients")?);
+                let templates = tensors.records("templates", Dtype::F32)?;
+                let (shape, body) = shape.zip(body).ok_or("a rigid model needs a shape and a body")?;
+                let bank = TemplateBank { elevations, roll, mean, basis, coefficients, templates };
+                Ok(RigidModel { common, shape, body, bank }.into())
             }
             #[cfg(feature = "dense")]
             Detector::Dense { settings, key_views: views, triangles, distance, pivot, morph, mirror, parts, grid } => {
@@ -184,6 +241,27 @@ impl Class {
                 Err("its kind of detector needs a newer dpm3d, or one built with more features".into())
             }
         }
+    }
+}
+
+impl BodySection {
+    fn write(Body { frame, scoring, vertices, triangles, points, colours }: Body, tensors: &mut Writer) -> Self {
+        tensors.records("body.vertices", Dtype::F32, &vertices);
+        tensors.records("body.triangles", Dtype::U32, &triangles);
+        tensors.records("body.points", Dtype::U8, &points);
+        tensors.records("body.colours", Dtype::U8, &colours);
+        Self { frame, scoring }
+    }
+
+    fn read(self, tensors: &Reader) -> Parsed<Body> {
+        Ok(Body {
+            frame: self.frame,
+            scoring: self.scoring,
+            vertices: tensors.records("body.vertices", Dtype::F32)?,
+            triangles: tensors.records("body.triangles", Dtype::U32)?,
+            points: tensors.records("body.points", Dtype::U8)?,
+            colours: tensors.records("body.colours", Dtype::U8)?,
+        })
     }
 }
 

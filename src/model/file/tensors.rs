@@ -62,6 +62,11 @@ impl Writer {
         self.add(&steps_name(name), Dtype::F32, &[steps.len()], &steps);
     }
 
+    /// Records of numbers of one type, each a row.
+    pub fn records<T: Pod>(&mut self, name: &str, dtype: Dtype, records: &[T]) {
+        self.add(name, dtype, &[records.len(), 8 * size_of::<T>() / dtype.bitsize()], records);
+    }
+
     pub fn finish(&self, key: &str, header: String) -> Result<Vec<u8>, SafeTensorError> {
         let views = self
             .tensors
@@ -102,6 +107,15 @@ impl Reader<'_> {
 
     pub fn table(&self, name: &str) -> Parsed<Table> {
         self.read(name, Dtype::F32).map(|([items, width], values)| Table::from_vec(width, items, values))
+    }
+
+    pub fn records<T: Pod>(&self, name: &str, dtype: Dtype) -> Parsed<Vec<T>> {
+        match self.read(name, dtype)? {
+            ([count, width], records) if width * dtype.bitsize() == 8 * size_of::<T>() && records.len() == count => {
+                Ok(records)
+            }
+            _ => Err(format!("\"{name}\" has rows of the wrong length")),
+        }
     }
 
     pub fn compact_table(&self, name: &str) -> Parsed<Table> {

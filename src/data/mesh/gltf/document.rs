@@ -1,9 +1,10 @@
-//! The part of glTF's JSON that geometry needs.
+//! The part of glTF's JSON that geometry and colours need.
 
 use std::collections::BTreeMap;
 
 use glam::{DMat4, DQuat, DVec3};
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::data::mesh::faces::Parsed;
 
@@ -19,6 +20,10 @@ pub(super) struct Document {
     pub accessors: Vec<Accessor>,
     pub buffer_views: Vec<View>,
     pub buffers: Vec<Buffer>,
+    /// These three are untyped, so that nothing in them keeps the geometry from being read.
+    pub materials: Value,
+    pub textures: Value,
+    pub images: Value,
 }
 
 /// A scene is read as a node too.
@@ -69,6 +74,8 @@ pub(super) struct Primitive {
     pub indices: Option<usize>,
     pub mode: Option<u32>,
     #[serde(default)]
+    pub material: Value,
+    #[serde(default)]
     pub targets: Vec<Attributes>,
 }
 
@@ -81,6 +88,8 @@ pub(super) struct Accessor {
     pub buffer_view: Option<usize>,
     pub byte_offset: usize,
     pub component_type: u32,
+    #[serde(rename = "type")]
+    pub shape: String,
     pub normalized: bool,
     pub count: usize,
     pub sparse: Option<Box<Sparse>>,

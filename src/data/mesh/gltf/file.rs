@@ -54,6 +54,11 @@ fn chunk<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     bytes.split_off(..length as usize)
 }
 
+/// `None` for the address of a file.
+pub(super) fn embedded(uri: &str) -> Option<Parsed<Vec<u8>>> {
+    Some(base64::engine::general_purpose::STANDARD.decode(uri.split_once(";base64,")?.1).map_err(Into::into))
+}
+
 impl File {
     pub fn read(bytes: &[u8], path: &Path) -> Parsed<Self> {
         let (json, mut binary) = match bytes.split_first_chunk::<12>() {
@@ -69,8 +74,8 @@ impl File {
         let mut room = MAX_FILE_BYTES;
         let buffer = |Buffer { uri }: &Buffer| -> Parsed<Vec<u8>> {
             let Some(uri) = uri else { return Ok(binary.take().ok_or(CUT_OFF)?.to_vec()) };
-            if let Some((_, data)) = uri.split_once(";base64,") {
-                return Ok(base64::engine::general_purpose::STANDARD.decode(data)?);
+            if let Some(bytes) = embedded(uri) {
+                return bytes;
             }
             let file = path.with_file_name(percent_encoding::percent_decode_str(uri).decode_utf8()?.as_ref());
             // A pipe or a device might never end.
@@ -105,14 +110,18 @@ impl File {
         Ok(values)
     }
 
+    pub fn view(&self, view: usize) -> Parsed<&[u8]> {
+        let view = entry(&self.document.buffer_views, "buffer view", view)?;
+        let all = entry(&self.buffers, "buffer", view.buffer)?.get(view.byte_offset..);
+        Ok(all.and_then(|all| all.get(..view.byte_length)).ok_or(CUT_OFF)?)
+    }
+
     /// Without a view, the items are zeros.
     fn items(&self, accessor: &Accessor, count: usize, width: usize) -> Parsed<impl Iterator<Item = &[u8]>> {
         let (mut bytes, mut stride) = (&[0; 64][..], 0);
         if let Some(view) = accessor.buffer_view {
-            let view = entry(&self.document.buffer_views, "buffer view", view)?;
-            let all = entry(&self.buffers, "buffer", view.buffer)?.get(view.byte_offset..);
-            bytes = all.and_then(|all| all.get(..view.byte_length)?.get(accessor.byte_offset..)).ok_or(CUT_OFF)?;
-            stride = view.byte_stride.max(width);
+            bytes = self.view(view)?.get(accessor.byte_offset..).ok_or(CUT_OFF)?;
+            stride = self.document.buffer_views[view].byte_stride.max(width);
         }
         if count > 0 && (count - 1).saturating_mul(stride).saturating_add(width) > bytes.len() {
             return Err(CUT_OFF.into());

@@ -1,9 +1,10 @@
 //! glTF and GLB: the triangles of the default scene as it is shown at rest, with its skins, morphs and instances.
 //!
-//! Only what geometry needs is read. The `gltf` crate panics on damaged files, and refuses unknown material extensions.
+//! Only geometry and base colours are read. The `gltf` crate panics on damaged files, and refuses unknown material extensions.
 
 mod document;
 mod file;
+mod material;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -11,9 +12,11 @@ use std::path::Path;
 use glam::{DMat4, DQuat, DVec3};
 
 use super::faces::{MAX_VERTICES, Parsed, Triangles, check_counts};
+use super::paint::Corner;
 use crate::Error;
 use document::{Document, Mesh, Node, Primitive, entry};
 use file::File;
+use material::Painter;
 
 /// Nodes, joints, primitives and morph targets, each counted as often as it is used. Nodes may form cycles, which the format forbids.
 const MAX_VISITS: u64 = 1_000_000;
@@ -42,6 +45,7 @@ pub(super) fn parse(bytes: &[u8], path: &Path) -> Parsed<Triangles> {
     let file = File::read(bytes, path)?;
     let (scene, mut triangles) = (Scene::new(&file)?, Triangles::default());
     scene.check_limits()?;
+    let mut painter = Painter::new(&file, path);
     for placed in &scene.placed {
         let (instances, joints) = (scene.instances(placed)?, scene.joints(placed.node)?);
         for (primitive, positions) in placed.primitives() {
@@ -53,10 +57,11 @@ pub(super) fn parse(bytes: &[u8], path: &Path) -> Parsed<Triangles> {
                 None => (0..stored.len()).collect(),
             };
             let skinned = scene.skinned(primitive, &stored, &joints)?;
+            let colours = painter.vertices(primitive, stored.len(), &mut triangles.paint);
             for instance in &instances {
                 // Joints place a skinned mesh, and its own node does not.
                 let moved = || stored.iter().map(|&vertex| instance.transform_point3(vertex)).collect();
-                add_faces(&mut triangles, primitive.mode, &skinned.clone().unwrap_or_else(moved), &order)?;
+                add_faces(&mut triangles, primitive.mode, &skinned.clone().unwrap_or_else(moved), &colours, &order)?;
                 let first = order.first().and_then(|&index| stored.get(index)).filter(|_| skinned.is_none());
                 first
                     .iter()
@@ -67,9 +72,15 @@ pub(super) fn parse(bytes: &[u8], path: &Path) -> Parsed<Triangles> {
     Ok(triangles)
 }
 
-fn add_faces(triangles: &mut Triangles, mode: Option<u32>, vertices: &[DVec3], order: &[usize]) -> Parsed<()> {
+fn add_faces(
+    triangles: &mut Triangles,
+    mode: Option<u32>,
+    vertices: &[DVec3],
+    colours: &[Corner],
+    order: &[usize],
+) -> Parsed<()> {
     triangles.first_number += MAX_VERTICES as usize;
-    let mut add = |face: [usize; 3]| triangles.add_face(vertices, &face);
+    let mut add = |face: [usize; 3]| triangles.add_face(vertices, &face, |corner| colours.get(face[corner]).copied());
     match mode {
         Some(STRIP) => order.windows(3).try_for_each(|run| add([run[0], run[1], run[2]])),
         Some(FAN) => order.windows(2).skip(1).try_for_each(|edge| add([order[0], edge[0], edge[1]])),
