@@ -54,12 +54,12 @@ fn is_accepted(path: &Path) -> bool {
     let labels = |path: &Path| Dataset::load(path, "test").is_ok();
     match path.extension().and_then(|extension| extension.to_str()).unwrap_or_default() {
         "csv" => labels(path),
-        "json" => labels(path) | path.parent().is_some_and(labels),
+        "json" => data::CalibrationFile::load(path).is_ok() | labels(path) | path.parent().is_some_and(labels),
         "jsonl" => {
             data::read_pairs(path).is_ok()
                 | dpm3d::eval::read_results(path, &Dataset::new(vec![LabelledImage::new("a.jpg", Vec::new())])).is_ok()
         }
-        "yaml" => labels(path) | path.parent().is_some_and(labels),
+        "yaml" => data::CalibrationFile::load(path).is_ok() | labels(path) | path.parent().is_some_and(labels),
         "xml" | "txt" => path.parent().is_some_and(labels),
         "mat" => dpm3d::Model::load(path).is_ok() | path.parent().is_some_and(labels),
         "dpm" => dpm3d::Model::load(path).is_ok(),

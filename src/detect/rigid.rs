@@ -10,8 +10,8 @@ use crate::model::RigidModel;
 use crate::rigid::{Bounds, Cascade, LoadedBank, propose};
 use crate::{ImageView, Result};
 
-/// Proposals for each pixel on the side of a square of the photo's area: 2,500 for 640x480.
-const PROPOSAL_DENSITY: f32 = 4.5;
+/// Proposals for each pixel on the side of a square of the photo's area: 5,000 for 640x480.
+const PROPOSAL_DENSITY: f32 = 9.0;
 /// The least and the most cells on the longer side of an object's box.
 const BOX_CELLS: [f32; 2] = [7.0, 14.0];
 

@@ -20,6 +20,8 @@ pub(crate) const NEAREST: f32 = 0.6;
 const RIVAL_CELLS: f32 = 3.0;
 /// Of these, so many may start again.
 const RESTARTED_RIVALS: usize = 2;
+/// A restart also changes the distance, by this share for each degree: a thin wall's two edges are easily confused.
+const DISTANCE_A_DEGREE: f32 = 0.004;
 /// Larger cells give a pose no higher score, in pixels.
 const TRUSTED_CELL: f32 = 8.0;
 /// A round passes on up to this many times its share of poses, while they score above 0. A photo may have many objects.
@@ -139,10 +141,15 @@ impl Posed {
         let axes = (0..6)
             .map(|step| Vec2::from_angle(step as f32 * std::f32::consts::FRAC_PI_3).extend(0.0))
             .chain([Vec3::Z, Vec3::NEG_Z]);
-        axes.map(move |axis| {
+        let turned = axes.map(move |axis| {
             let rotation = Quat::from_axis_angle(facing * axis, degrees.to_radians()) * self.rotation();
             Hypothesis { rotation: rotation.into(), ..self.hypothesis }
-        })
+        });
+        turned.chain([-1.0, 1.0].map(|sign| {
+            let factor = 1.0 + sign * degrees * DISTANCE_A_DEGREE;
+            let translation = (self.translation() * factor).extend(0.0).into();
+            Hypothesis { translation, cell_pixels: self.hypothesis.cell_pixels / factor, ..self.hypothesis }
+        }))
     }
 }
 

@@ -20,7 +20,7 @@ const SPARE_MATCHES: usize = 6;
 /// A neighbourhood is a square of this many cells, on an octave of scales.
 const NEIGHBOURHOOD: f32 = 4.0;
 /// The most proposals in one.
-const CROWD: usize = 24;
+const CROWD: usize = 32;
 
 /// A rough pose. Lengths are in object diagonals.
 #[derive(Clone, Copy, Debug)]
