@@ -135,7 +135,7 @@ fn read_line(sight: Sight, point: Point, is_silhouette: bool, light: vec3f, spre
         let near = 1.0 / (1.0 + offset * offset / (spread * spread));
         let before = 0.15 + alike{{ k - SIDE }} + pixel{{ k - SIDE }}.own;
         let behind = 1.2 - max(alike{{ k + SIDE }}, 0.7 * pixel{{ k + SIDE }}.own);
-        let weight = edge * select(0.5, before * behind, is_silhouette) * near;
+        let weight = edge * select(0.5, mix(before, 1.5 * behind, stage.outward) * behind, is_silhouette) * near;
         line.moments += weight * weight * vec3f(1.0, offset, offset * offset);
         line.edge = max(line.edge, edge * near * near);
         line.clutter += edge;

@@ -54,7 +54,10 @@ shader_struct! {
         iterations: u32,
         hypotheses: u32,
         last_level: f32,
-        unused: Vec2,
+        /// At 1, a silhouette's edge is judged only by what lies outside it. Its inside is often in shade, and an edge
+        /// with the expected tone inside would make the object too small.
+        outward: f32,
+        unused: f32,
     }
 }
 
@@ -75,7 +78,7 @@ pub(super) const KERNELS: [Kernel; 2] = [
 #[derive(Clone, Copy)]
 pub(super) struct Effort {
     pub iterations: u32,
-    /// On the silhouette. Inner edges get half as many.
+    /// On the silhouette. Inner edges get half as many. With all of them, it is a pose's last polish.
     pub points: u32,
     pub cell_steps: [f32; 2],
     pub spread: [f32; 2],
@@ -113,6 +116,7 @@ pub(super) fn refine(
         inner_points: effort.points / 2,
         iterations: effort.iterations,
         hypotheses: count,
+        outward: f32::from(effort.points == SILHOUETTE_POINTS),
         last_level: (pyramid.levels.len() - 1) as f32,
         ..Stage::default()
     };

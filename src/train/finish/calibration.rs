@@ -14,6 +14,9 @@ const PRIOR_OBJECTS: f32 = 15.0;
 const F_BETA: f64 = 0.7;
 /// A quiet threshold leaves a false alarm in one of 10 to the power of this many backgrounds.
 const QUIET_DECADES: f32 = 1.3;
+/// The tail is fitted to the best false alarms: one for so many images, but no fewer than the second number.
+const IMAGES_AN_ALARM: usize = 4;
+const FEWEST_ALARMS: usize = 16;
 /// False alarms are counted for photos of this size.
 pub(crate) const PHOTO_PIXELS: f32 = 500.0 * 400.0;
 /// A model that has seen only generated clutter scores so much higher on the backgrounds of photos.
@@ -74,7 +77,7 @@ impl FalseAlarms {
             scores.extend(found.iter().map(|detection| detection.score));
         }
         scores.sort_by(|a, b| b.total_cmp(a));
-        scores.truncate(images + 1);
+        scores.truncate((images / IMAGES_AN_ALARM).max(FEWEST_ALARMS) + 1);
         let Some((&least, best @ [_, ..])) = scores.split_last() else {
             return Ok(Self { level: scores.first().copied().unwrap_or(floor.max(-100.0)), decade: 0.01 });
         };

@@ -13,7 +13,7 @@ use image::RgbImage;
 use rayon::prelude::*;
 
 use super::finish::calibration::{FalseAlarms, PHOTO_PIXELS};
-use super::scenes::clutter::{CLUTTER_SIZE, clutter};
+use super::scenes::clutter::{CLUTTER_SIZE, vivid_clutter};
 use super::{Event, Poses, Settings};
 use crate::data::{Dataset, LabelledImage, Mesh, read_image};
 use crate::geometry::Viewpoint;
@@ -29,9 +29,9 @@ use whitening::Whitening;
 
 /// Scales in an octave of the search.
 const INTERVAL: u32 = 4;
-/// With fewer photos, generated clutter fills up to the first number. So many also calibrate the score.
+/// With fewer photos, generated clutter fills up to the first number. Searching them is most of the time.
 const FEWEST_BACKGROUNDS: usize = 32;
-const MOST_BACKGROUNDS: usize = 120;
+const MOST_BACKGROUNDS: usize = 100;
 /// In degrees: the elevations of `upright` where none are given, and how far the views reach past given ones.
 const UPRIGHT: [f32; 2] = [0.0, 30.0];
 const ELEVATION_MARGIN: f32 = 10.0;
@@ -41,7 +41,7 @@ const RECALL_THRESHOLD: f32 = -5.0;
 /// A second pose of the same object, or of a piece of it, is dropped.
 const NMS: Nms = Nms { max_covered: 0.7, max_iou: 0.4 };
 /// The shares of the work that are done once there is a body, and once there are templates.
-const PROGRESS: [f64; 2] = [0.2, 0.45];
+const PROGRESS: [f64; 2] = [0.1, 0.3];
 
 pub(super) fn train(
     gpu: &Gpu,
@@ -82,8 +82,8 @@ pub(super) fn train(
     };
     let mut model = RigidModel { common, shape: Shape::around(&mesh.outline), body, bank };
 
-    let searched = backgrounds.iter().take(FEWEST_BACKGROUNDS).zip(0..).map(|(image, done)| {
-        report(Event::Progress(PROGRESS[1] + (1.0 - PROGRESS[1]) * f64::from(done) / FEWEST_BACKGROUNDS as f64));
+    let searched = backgrounds.iter().zip(0..).map(|(image, done)| {
+        report(Event::Progress(PROGRESS[1] + (1.0 - PROGRESS[1]) * f64::from(done) / backgrounds.len() as f64));
         Ok(image)
     });
     let (FalseAlarms { level, decade }, scoring) =
@@ -154,7 +154,7 @@ fn backgrounds(
         .filter_map(|photo| photo.map_err(|error| report(Event::SkippedImage(error.to_string()))).ok());
     let mut images: Vec<RgbImage> = sound.collect();
     let (count, seeds) = (images.len(), Vec::from_iter((images.len()..FEWEST_BACKGROUNDS).map(|_| rng.u64(..))));
-    images.par_extend(seeds.into_par_iter().map(|seed| clutter(seed, CLUTTER_SIZE)));
+    images.par_extend(seeds.into_par_iter().map(|seed| vivid_clutter(seed, CLUTTER_SIZE)));
     (images, count)
 }
 
