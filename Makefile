@@ -1,4 +1,5 @@
 # Tests run optimised, with overflow checks in this crate. Those on reference data run where DPM3D_DATA names it.
+# API_DRIVER may name a Vulkan driver's manifest for the API tests; the passes are tested on the system's.
 CHECKED = --config 'profile.release.package.dpm3d.overflow-checks=true'
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 INSTALL = $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
@@ -6,6 +7,7 @@ BUILD = cargo build
 PROFILE =
 # Lint checks the examples and benchmarks, so they are not built here.
 TESTS = --lib --test api
+IGNORED = $(if $(DPM3D_DATA),--include-ignored)
 DPM3D = $(or $(CARGO_TARGET_DIR),target)/release/dpm3d
 
 .PHONY: test lint demo bundle adapter
@@ -14,7 +16,8 @@ test: PROFILE = $(CHECKED)
 test: BUILD = cargo test --no-run $(TESTS)
 test: adapter
 	@command -v ffmpeg >/dev/null || { echo "The video tests need FFmpeg. Installing it."; $(INSTALL) ffmpeg; }
-	cargo test --release --locked $(PROFILE) $(TESTS) -- $(if $(DPM3D_DATA),--include-ignored)
+	cargo test --release --locked $(PROFILE) --lib -- $(IGNORED)
+	$(if $(API_DRIVER),VK_DRIVER_FILES=$(API_DRIVER)) cargo test --release --locked $(PROFILE) --test api -- $(IGNORED)
 	cargo test --release --locked $(PROFILE) --doc
 
 lint:

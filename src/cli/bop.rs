@@ -19,7 +19,8 @@ pub struct BopRows {
     objects: HashMap<String, u64>,
     /// The numbers of the scene and the image, by the paths as results spell them.
     images: HashMap<String, [u64; 2]>,
-    last_image: Instant,
+    start: Instant,
+    printed: u32,
 }
 
 impl BopRows {
@@ -36,13 +37,15 @@ impl BopRows {
         Ok(Self {
             objects: models.iter().map(|model| model.class.clone()).zip(objects).collect(),
             images: paths.iter().map(|path| path.to_string_lossy().into_owned()).zip(images).collect(),
-            last_image: Instant::now(),
+            start: Instant::now(),
+            printed: 0,
         })
     }
 
-    /// The time is that since the image before. A video is a scene, with its own number.
+    /// Images overlap, so the time is the mean so far. A video is a scene, with its own number.
     pub fn print(&mut self, out: &mut impl Write, line: &ImageDetections) -> std::io::Result<()> {
-        let seconds = std::mem::replace(&mut self.last_image, Instant::now()).elapsed().as_secs_f64();
+        self.printed += 1;
+        let seconds = self.start.elapsed().as_secs_f64() / f64::from(self.printed);
         let [scene, image] = self.images.get(&line.image).copied().unwrap_or_default();
         let [scene, image] = line.frame.map_or([scene, image], |frame| [image, frame.into()]);
         let spaced = |numbers: &[f64]| numbers.iter().map(f64::to_string).collect::<Vec<_>>().join(" ");

@@ -103,6 +103,10 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
                     output::error(error);
                     failed = true;
                 }
+                Err(Failure::Library(error @ Error::InvalidSetting(_))) => {
+                    output::error(format_args!("{}: {error}", run[0].display()));
+                    failed = true;
+                }
                 other => other?,
             }
             continue;

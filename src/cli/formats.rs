@@ -141,7 +141,8 @@ fn pose_columns(detection: &Detection) -> String {
     };
     let largest = pose.translation.iter().fold(0.0, |most, own| own.abs().max(most));
     let ([x, y, z], digits) = (pose.translation, (4.0 - largest.log10()).clamp(0.0, 6.0) as usize);
-    format!(" {elevation:>9.0} {roll:>7.0} {x:>9.digits$} {y:>9.digits$} {z:>9.digits$}")
+    let [elevation, roll] = [elevation, roll].map(|angle| angle.round() as i32);
+    format!(" {elevation:>9} {roll:>7} {x:>9.digits$} {y:>9.digits$} {z:>9.digits$}")
 }
 
 fn title(line: &ImageDetections) -> String {

@@ -15,13 +15,13 @@ pub const MESH_KEY: &str = "mesh";
 #[command(next_help_heading = "6-DoF pose")]
 pub struct PoseArguments {
     /// OpenCV's intrinsics, or a calibration file of OpenCV, ROS or BOP; models of one mesh then give its pose
-    #[arg(long, value_name = "FX,FY,CX,CY | FILE")]
+    #[arg(long, value_name = "FX,FY,CX,CY | FILE", allow_hyphen_values = true)]
     pub camera: Option<PathBuf>,
     /// How far the object's centre is from the camera, in the mesh's units; this saves time
-    #[arg(long, value_name = "NEAR,FAR", value_parser = |text: &str| numbers::<2>(text).ok_or("give two numbers, as in 500,1500"))]
+    #[arg(long, value_name = "NEAR,FAR", allow_hyphen_values = true, value_parser = |text: &str| numbers::<2>(text).ok_or("give two numbers, as in 500,1500"))]
     distance: Option<[f32; 2]>,
     /// Search only this much rotation in the image's plane, either way [default: all that the model has]
-    #[arg(long, value_name = "DEGREES")]
+    #[arg(long, value_name = "DEGREES", allow_hyphen_values = true)]
     roll: Option<f32>,
 }
 
@@ -36,8 +36,10 @@ impl PoseArguments {
         let text = path.to_string_lossy();
         if let Some([fx, fy, cx, cy]) = numbers(&text) {
             return Ok(vec![Some(Calibration::pinhole(Intrinsics::from_opencv(fx, fy, cx, cy))); inputs.len()]);
-        } else if text.contains(',') && !path.exists() {
-            return Err(Failure::Usage("--camera takes four numbers, FX,FY,CX,CY, or a calibration file".into()));
+        } else if text.contains([',', ' ']) && !path.exists() {
+            return Err(Failure::Usage(
+                "--camera takes four numbers with commas, FX,FY,CX,CY, or a calibration file".into(),
+            ));
         }
         let file = CalibrationFile::load(path)?;
         inputs.iter().map(|input| Ok(Some(file.of_image(input)?))).collect()
@@ -52,6 +54,7 @@ impl PoseArguments {
     ) -> dpm3d::Result<()> {
         (options.camera, options.distance, options.roll) =
             (cameras.first().copied().flatten(), self.distance, self.roll);
+        options.validate()?;
         for model in models {
             let own_roll = model.as_rigid().map_or(0.0, |rigid| rigid.roll());
             if self.camera.is_some() && model.mesh_diagonal().is_none() {
@@ -66,7 +69,7 @@ impl PoseArguments {
                 ));
             }
         }
-        options.validate()
+        Ok(())
     }
 }
 

@@ -51,7 +51,7 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value_t = Poses::Upright)]
     poses: Poses,
     /// Rotation in the image's plane, either way; 180 is all [default: 0 for upright, 45 for hemisphere, 180 for sphere]
-    #[arg(long, value_name = "DEGREES")]
+    #[arg(long, value_name = "DEGREES", allow_negative_numbers = true)]
     roll: Option<f32>,
     /// Do not use the mesh's colours and textures: for an object that does not have them
     #[arg(long, alias = "no-color")]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 use yaml_rust2::Yaml;
 
-use super::bop_ids;
+use super::{bop_ids, image_size};
 use crate::geometry::{Calibration, Distortion, Intrinsics};
 use crate::{Error, Result, files};
 
@@ -26,6 +26,9 @@ impl CalibrationFile {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut by_image) = (path.as_ref(), BTreeMap::new());
         let fail = |reason: String| Error::content(path, reason);
+        if path.extension().is_some_and(|found| ["npz", "npy", "pkl", "mat"].iter().any(|binary| found == *binary)) {
+            return Err(fail("binary calibrations are not read; write it with OpenCV's FileStorage, as YAML".into()));
+        }
         let document = parse(&files::read_text(path)?).map_err(fail)?;
         for (name, entry) in document.as_object().into_iter().flatten() {
             if let Ok(number) = name.parse() {
@@ -41,7 +44,9 @@ impl CalibrationFile {
 
     /// Where the file has several, that of the number in the image's name.
     pub fn of_image(&self, image: &Path) -> Result<Calibration> {
-        let own = || self.by_image.get(&bop_ids(image)[1]?).copied();
+        // Such images may be crops, whose principal point is anywhere.
+        let sized = |own: &Calibration| Calibration { image_size: own.image_size.or(image_size(image).ok()), ..*own };
+        let own = || self.by_image.get(&bop_ids(image)[1]?).map(sized);
         let reason = || format!("it has a calibration for each image, but none for {}", image.display());
         self.common.or_else(own).ok_or_else(|| Error::content(&self.path, reason()))
     }
@@ -92,11 +97,15 @@ fn calibration(document: &Value) -> Result<Calibration, String> {
             &([fx, _, cx, 0.0, fy, cy, 0.0, 0.0, 1.0] | [fx, 0.0, 0.0, _, fy, 0.0, cx, cy, 1.0] | [fx, fy, cx, cy]),
         ) => Intrinsics::from_opencv(fx, fy, cx, cy),
         Some(_) => return Err("its camera matrix is not fx, 0, cx, 0, fy, cy, 0, 0, 1".into()),
+        None if MATRIX.iter().any(|&name| fields.contains_key(name)) => {
+            return Err("its camera matrix is not 9 numbers".into());
+        }
         None => return Err("it has no camera_matrix, K or cam_K, and no fx, fy, cx and cy".into()),
     };
 
     let is_list = |name: &&String| *name == "d" || name.starts_with("dist") && *name != "distortionmodel";
-    let listed = fields.keys().find(is_list).map(|name| field(&[name]).ok_or(format!("its {name} are not numbers")));
+    let listed =
+        fields.keys().find(is_list).map(|name| field(&[name]).ok_or("its distortion coefficients are not numbers"));
     let separate = || ["k1", "k2", "p1", "p2", "k3"].map(|name| number(&[name]).unwrap_or(0.0)).into();
     let coefficients: Vec<f32> = listed.transpose()?.unwrap_or_else(separate);
     let named = fields.get("distortionmodel").and_then(Value::as_str).unwrap_or_default();

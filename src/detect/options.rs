@@ -5,7 +5,6 @@ use std::ops::Range;
 use crate::features::Pyramid;
 use crate::geometry::{BoundingBox, Calibration};
 use crate::model::{Common, StarModel};
-use crate::rigid::NEAREST;
 use crate::{Error, Result};
 
 /// Past the coarsest level of any image.
@@ -78,15 +77,15 @@ impl DetectOptions {
     pub(super) fn check_distance(&self, class: &str, diagonal: f32) -> Result<()> {
         let Some((camera, [near, far])) = self.camera.zip(self.distance) else { return Ok(()) };
         let pixels = camera.intrinsics.focal.max() * diagonal / near;
-        let problem = if far < NEAREST * diagonal {
-            format!("at a distance of {far} the camera would touch it")
+        let problem = if far < diagonal {
+            format!("at a distance of {far} it would not fit into the picture")
         } else if pixels < FEWEST_PIXELS {
             format!("at a distance of {near} it would have {pixels:.1} pixels, too few to find it")
         } else {
             return Ok(());
         };
         Err(Error::InvalidSetting(format!(
-            "the mesh of \"{class}\" measures {diagonal} across, so {problem}; give the distance in the mesh's own units"
+            "the mesh of \"{class}\" measures {diagonal:.3} across, so {problem}; give the distance in the mesh's own units"
         )))
     }
 

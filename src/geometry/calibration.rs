@@ -93,7 +93,7 @@ impl Calibration {
         let problem = if !(focal.is_finite() && principal.is_finite() && probe.is_finite()) {
             "the camera has a number that is not finite"
         } else if focal.min_element() < 40.0 {
-            "the camera's focal lengths must be in pixels, and not in millimetres or shares of the image"
+            "the camera's focal lengths must be positive and in pixels, not in millimetres or shares of the image"
         } else if focal.max_element() > 2.0 * focal.min_element() {
             "the camera's two focal lengths are far apart; the order is FX,FY,CX,CY"
         } else {
@@ -106,18 +106,18 @@ impl Calibration {
     pub fn check_size(&self, size @ [width, height]: [u32; 2]) -> Result<()> {
         let centre = self.pinhole_parts()[1];
         let off_centre = (centre / glam::UVec2::from(size).as_vec2() - 0.5).abs().max_element();
-        let own = match self.image_size {
-            Some([across, down]) if [across, down] != size => format!("is for images of {across}x{down}"),
-            None if off_centre > MOST_OFF_CENTRE => {
-                let Vec2 { x, y } = centre * 2.0;
-                format!("has its principal point in the middle of about {x:.0}x{y:.0} pixels")
-            }
+        let Vec2 { x, y } = centre - 0.5;
+        Err(Error::InvalidSetting(match self.image_size {
+            Some([across, down]) if [across, down] != size => format!(
+                "the calibration is for images of {across}x{down}, but this one has {width}x{height}; calibrate at this size"
+            ),
+            None if off_centre > MOST_OFF_CENTRE => format!(
+                "the calibration's principal point (CX, CY) is ({x:.0}, {y:.0}), far from the middle of this image of \
+                 {width}x{height}, so it is for another image size; for a cropped image, give a file with image_width and \
+                 image_height"
+            ),
             _ => return Ok(()),
-        };
-        Err(Error::InvalidSetting(format!(
-            "the calibration {own}, but this image has {width}x{height}; give one for this size, in a file with \
-             image_width and image_height if the image is cropped"
-        )))
+        }))
     }
 
     /// The focal lengths and the principal point.

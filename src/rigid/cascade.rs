@@ -15,7 +15,7 @@ use crate::model::body::{Body, CUES, Scoring};
 const DISTANCE_SLACK: f32 = 1.15;
 const ANGLE_SLACK: f32 = 15.0;
 /// No camera is nearer to the object's centre, in diagonals.
-pub(crate) const NEAREST: f32 = 0.6;
+const NEAREST: f32 = 0.6;
 /// Poses whose centres are within this many cells of each other compete for one object.
 const RIVAL_CELLS: f32 = 3.0;
 /// Of these, so many may start again.

@@ -7,7 +7,7 @@ mod pyramid;
 mod refine;
 mod search;
 
-pub(crate) use cascade::{Bounds, Cascade, NEAREST, Posed};
+pub(crate) use cascade::{Bounds, Cascade, Posed};
 pub(crate) use cells::{CellGrid, read_cells};
 pub(crate) use proposals::{LEAST_CELL, Proposal, propose};
 pub(crate) use pyramid::PixelPyramid;

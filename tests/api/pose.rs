@@ -137,6 +137,7 @@ fn calibrations_read_alike_from_every_tool_or_are_refused_with_the_cause() {
         (ros.replace("plumb_bob", "omni"), "\"omni\" is not"),
         (ros.replace("[400", "[0"), "not been calibrated"),
         (ros.replace("0, 0, 0, 0]", "0, 0, 0, 0, 0, 0, 0, 0.1]"), "thin prism"),
+        (ros.replace("404", "4o4"), "not 9 numbers"),
         ("names: [a]".into(), "no camera_matrix"),
         ("<opencv_storage/>".into(), "XML"),
     ] {

@@ -24,7 +24,7 @@ pub(super) fn read(path: &Path) -> Result<(Triangles, Axis)> {
         "stl" => stl(&bytes),
         "gltf" | "glb" => gltf::parse(&bytes, path),
         "step" | "stp" | "iges" | "igs" => Err("STEP and IGES files hold surfaces, not triangles; export it as STL \
-            from your CAD program, or convert it with `gmsh IN.step -2 -o OUT.stl`"
+            from your CAD program, or convert it with `gmsh IN.step -2 -clcurv 20 -o OUT.stl`"
             .into()),
         _ => Err("a mesh file ends in .off, .obj, .ply, .stl, .gltf or .glb".into()),
     };
