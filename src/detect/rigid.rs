@@ -14,6 +14,8 @@ use crate::{ImageView, Result};
 const PROPOSAL_DENSITY: f32 = 9.0;
 /// The least and the most cells on the longer side of an object's box.
 const BOX_CELLS: [f32; 2] = [7.0, 14.0];
+/// False alarms grow with this power of the number of templates, since neighbouring rolls fire on the same things.
+const ALARM_GROWTH: f32 = 0.6;
 
 pub(super) struct RigidDetector {
     model: RigidModel,
@@ -55,7 +57,9 @@ impl RigidDetector {
             propose(engine, &self.bank, &posing.pyramid, (&posing.reduced, &bounds), model.interval, budget).await?;
         let poses = self.cascade.run(engine, &posing.pyramid, (&posing.reduced, &bounds), &proposals, budget).await?;
 
-        let sure = poses.iter().filter(|pose| pose.score > options.threshold_for(model));
+        // The scores were calibrated with all templates.
+        let gain = ALARM_GROWTH * (model.templates() as f32 / self.bank.templates.len() as f32).log10();
+        let sure = poses.iter().filter(|pose| pose.score + gain > options.threshold_for(model));
         let mut kept = suppress(
             model.nms,
             sure.map(|pose| (pose, posing.bounding_box(pose))),
@@ -66,6 +70,6 @@ impl RigidDetector {
             azimuth_period: model.symmetry.azimuth_period(),
             ..Detection::new(&model.class, score, own)
         };
-        Ok(kept.into_iter().map(|(pose, own)| posing.describe(pose, plain(pose.score, own))).collect())
+        Ok(kept.into_iter().map(|(pose, own)| posing.describe(pose, plain(pose.score + gain, own))).collect())
     }
 }
