@@ -1,6 +1,7 @@
 //! Reads BOP's CSV of poses.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::btree_map::Entry;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -44,8 +45,8 @@ pub(super) fn read(path: &Path, dataset: &Dataset) -> Result<Vec<Option<Vec<Dete
         else {
             continue;
         };
-        if !outlines.contains_key(&row.obj_id) {
-            outlines.insert(row.obj_id, Mesh::load(&reference.path, Axes::default())?.vertices_in_file());
+        if let Entry::Vacant(outline) = outlines.entry(row.obj_id) {
+            outline.insert(Mesh::load(&reference.path, Axes::default())?.vertices_in_file());
         }
         let (camera, motion) = (dataset.images[image].camera, pose.affine());
         let pixels = outlines[&row.obj_id]
