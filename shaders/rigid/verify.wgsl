@@ -2,16 +2,22 @@
 
 #include "points"
 
-// For each hypothesis, four vectors of cues:
-//   the silhouette's edges, its clutter, the inner edges less their clutter, and the share outside the image;
+// For each hypothesis, five vectors of cues:
+//   the silhouette's edges, its clutter, its edges where they stand out from that, and the share outside the image;
 //   the likeness to the expected tone inside and outside the silhouette, and likewise that to the object's colours;
 //   on the surface: the likeness to the expected tone, that to the object's colours, stray edges, and shading;
-//   the texture's correlation, the step in tone across the silhouette, its edges with the expected tone inside, and
-//   the amount of inner edges that the view has.
+//   the texture's correlation, the step in tone across the silhouette, how well it parts the palette from what is
+//   outside, and the same where it has edges;
+//   the background's edges that end at the silhouette, how far the silhouette's edges all run one way, the inner edges
+//   that stand out, and the amount of inner edges that the view has.
 @group(0) @binding(5) var<storage, read_write> cues: array<vec4f>;
 
 // The variance of the brightness that noise explains.
 const TONE_NOISE = 0.004;
+// The share of its line's clutter that an inner edge has by chance.
+const CHANCE_SHARE = 0.3;
+// The palette is the photo's tones at so many surface points. It serves objects whose colours the mesh does not know.
+#set PALETTE = 8
 
 @compute @workgroup_size(LANES)
 fn main(thread: Thread) {
@@ -19,22 +25,35 @@ fn main(thread: Thread) {
     let pose = hypotheses[index];
     let sight = sight_of(pose, stage.cell_steps.y);
 
+#for k in range(PALETTE)
+    let palette{{ k }} = read_pixel(sight.level, place_of(sight, surface_point(sight, {{ k }}u).position)).tone;
+#endfor
     var edges = vec4f(0.0);
     var sides = vec4f(0.0);
+    var parting = vec4f(0.0);
+    // The silhouette's edges by their direction, then the inner edges and their amount.
     var others = vec4f(0.0);
     for (var at = thread.lane % TEAM; at < stage.silhouette_points + stage.inner_points; at += TEAM) {
         let point = edge_point(sight, at);
         let line = read_line(sight, point, true, pose.light.xyz, stage.spread.y);
         let outer = line.inside * f32(at < stage.silhouette_points);
         let inner = line.inside * f32(at >= stage.silhouette_points) * point.weight;
-        edges += vec4f(outer * line.edge, outer * line.clutter, inner * (line.edge - 0.25 * line.clutter), outer);
-        sides += outer * vec4f(line.alike, line.own);
-        others += vec4f(0.0, outer * line.step, outer * line.edge * line.alike.x, inner);
+        let salience = line.edge / (line.clutter + 0.1);
+        edges += outer * vec4f(line.edge, line.clutter, line.edge * salience, 1.0);
+        let expected = point.tone + pose.light.xyz;
+        sides += outer * vec4f(likeness(line.before.tone, expected), likeness(line.behind.tone, expected), line.before.own, line.behind.own);
+        var known = vec2f(0.0);
+#for k in range(PALETTE)
+        known += vec2f(likeness(line.before.tone, palette{{ k }}), likeness(line.behind.tone, palette{{ k }})) / {{ PALETTE }}.0;
+#endfor
+        let parted = (known.x - known.y) / (known.x + known.y + 0.1);
+        let ending = max(0.3 - dot(line.behind.turn, line.turn), 0.0) * line.behind.contrast / (line.behind.contrast + HALF_CONTRAST);
+        parting += outer * vec4f(ending, 1.0 - likeness(line.before.tone, line.behind.tone), parted, parted * line.edge);
+        others += vec4f(outer * line.edge * line.turn, inner * (salience - CHANCE_SHARE), inner);
     }
-    let share = 1.0 / f32(stage.silhouette_points);
-    edges = team_sum(thread, edges) * share;
-    sides = team_sum(thread, sides) * share;
-    others = team_sum(thread, others) * share;
+#for name in ["edges", "sides", "parting", "others"]
+    {{ name }} = team_sum(thread, {{ name }}) / f32(stage.silhouette_points);
+#endfor
 
     var surface = vec4f(0.0);
     // Weighted moments of the normal and the brightness that the body's tone leaves, and of both tones.
@@ -80,9 +99,10 @@ fn main(thread: Thread) {
     let spreads = max(vec2f(seen.w - dot(seen.xyz, seen.xyz), body.w - dot(body.xyz, body.xyz)), vec2f(0.0)) + 0.2;
     let texture = (products.w - dot(seen.xyz, body.xyz)) * inverseSqrt(spreads.x * spreads.y);
     if thread.lane % TEAM == 0u && team_index(thread) == index {
-        cues[4u * index] = vec4f(edges.xyz, 1.0 - edges.w);
-        cues[4u * index + 1u] = sides;
-        cues[4u * index + 2u] = vec4f(surface.xy, surface.z / (surface.w + 0.05), shading);
-        cues[4u * index + 3u] = vec4f(texture, others.yzw);
+        cues[5u * index] = vec4f(edges.xyz, 1.0 - edges.w);
+        cues[5u * index + 1u] = sides;
+        cues[5u * index + 2u] = vec4f(surface.xy, surface.z / (surface.w + 0.05), shading);
+        cues[5u * index + 3u] = vec4f(texture, parting.yzw);
+        cues[5u * index + 4u] = vec4f(parting.x, length(others.xy), others.z * inverseSqrt(others.w + 0.02), others.w);
     }
 }

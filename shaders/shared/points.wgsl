@@ -49,11 +49,11 @@ struct Line {
     // The best edge near the point, and the sum of all on the line.
     edge: f32,
     clutter: f32,
-    // Before and behind the point: the likeness to the expected tone, and to the object's colours.
-    alike: vec2f,
-    own: vec2f,
-    // The unlikeness of the two sides.
-    step: f32,
+    // The cosine and sine of twice the line's angle.
+    turn: vec2f,
+    // Inside and outside the silhouette.
+    before: Pixel,
+    behind: Pixel,
 }
 
 fn rotation_matrix(q: vec4f) -> mat3x3f {
@@ -122,7 +122,7 @@ fn read_line(sight: Sight, point: Point, is_silhouette: bool, light: vec3f, spre
     let pixel{{ k }} = read_pixel(sight.level, at{{ k }});
     let alike{{ k }} = likeness(pixel{{ k }}.tone, expected);
 #endfor
-    var line = Line(normal, pixels_a_unit * per_pixel, is_inside(sight.level, place), vec3f(0.0), 0.0, 0.0, vec2f(0.0), vec2f(0.0), 0.0);
+    var line = Line(normal, pixels_a_unit * per_pixel, is_inside(sight.level, place), vec3f(0.0), 0.0, 0.0, turn, pixel{{ REACH }}, pixel{{ REACH + 2 * SIDE }});
 #for k in range(SIDE, 2 * REACH + SIDE + 1)
     {
         // An edge is a peak of the contrast. A parabola places it between the pixels.
@@ -141,11 +141,6 @@ fn read_line(sight: Sight, point: Point, is_silhouette: bool, light: vec3f, spre
         line.clutter += edge;
     }
 #endfor
-#set BEFORE = REACH
-#set BEHIND = REACH + 2 * SIDE
-    line.alike = vec2f(alike{{ BEFORE }}, alike{{ BEHIND }});
-    line.own = vec2f(pixel{{ BEFORE }}.own, pixel{{ BEHIND }}.own);
-    line.step = 1.0 - likeness(pixel{{ BEFORE }}.tone, pixel{{ BEHIND }}.tone);
     return line;
 }
 

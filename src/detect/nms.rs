@@ -2,10 +2,16 @@
 
 use std::collections::HashSet;
 
+use glam::Vec2;
+
 use super::{box_prediction, pooling};
 use crate::dpm::Hit;
 use crate::geometry::BoundingBox;
 use crate::model::{Nms, StarModel};
+
+/// A silhouette's convex hull is taken to have this many sides, and is widened by this share of its box's diagonal.
+const HULL_SIDES: usize = 16;
+const HULL_MARGIN: f32 = 0.02;
 
 /// An object, and the best window on it.
 pub(super) struct Found<'a> {
@@ -51,4 +57,31 @@ pub(super) fn suppress<T>(
         }
     }
     kept
+}
+
+/// Like `suppress`, but a better silhouette covers only the points within its convex hull. Long parts that lie side by
+/// side share much of their boxes, and a wrong pose on a piece of an object shares little.
+pub(super) fn suppress_silhouettes<T>(
+    Nms { max_covered, max_iou }: Nms,
+    silhouettes: impl Iterator<Item = (T, Vec<Vec2>)>,
+    frame: BoundingBox,
+) -> Vec<(T, BoundingBox)> {
+    let normals: [Vec2; HULL_SIDES] =
+        std::array::from_fn(|side| Vec2::from_angle(std::f32::consts::TAU * side as f32 / HULL_SIDES as f32));
+    let mut hulls: Vec<[f32; HULL_SIDES]> = Vec::new();
+    let uncovered = silhouettes.filter_map(|(item, points)| {
+        let covers = |hull: &[f32; HULL_SIDES]| {
+            let is_within =
+                |point: &&Vec2| normals.iter().zip(hull).all(|(normal, reach)| normal.dot(**point) <= *reach);
+            points.iter().filter(is_within).count() as f32 > max_covered * points.len() as f32
+        };
+        if hulls.iter().any(covers) {
+            return None;
+        }
+        let own = BoundingBox::enclosing(points.iter().copied());
+        let reach = |normal: Vec2| points.iter().map(|point| normal.dot(*point)).fold(f32::MIN, f32::max);
+        hulls.push(normals.map(|normal| reach(normal) + HULL_MARGIN * own.size().length()));
+        Some((item, own))
+    });
+    suppress(Nms { max_covered: 1.0, max_iou }, uncovered, frame)
 }

@@ -56,14 +56,15 @@ impl<'a> Posing<'a> {
         Ok(Self { body, shape, pyramid, camera, reduced, is_calibrated: options.camera.is_some(), bounds })
     }
 
-    /// The silhouette's, unclipped.
-    pub fn bounding_box(&self, pose: &Posed) -> BoundingBox {
-        self.box_of(pose.rotation(), pose.translation())
+    /// Its points in the photo, in no order.
+    pub fn silhouette(&self, rotation: Quat, translation: Vec3) -> impl Iterator<Item = Vec2> {
+        let points = self.body.silhouette(rotation.inverse() * -translation).iter();
+        points.map(move |point| self.camera.project(rotation * point.position() + translation))
     }
 
+    /// The silhouette's, unclipped.
     fn box_of(&self, rotation: Quat, translation: Vec3) -> BoundingBox {
-        let points = self.body.silhouette(rotation.inverse() * -translation).iter();
-        BoundingBox::enclosing(points.map(|point| self.camera.project(rotation * point.position() + translation)))
+        BoundingBox::enclosing(self.silhouette(rotation, translation))
     }
 
     pub fn describe(&self, pose: &Posed, detection: Detection) -> Detection {
@@ -100,12 +101,11 @@ impl<'a> Posing<'a> {
                 return Ok(None);
             }
             let poses = cascade.run(engine, &self.pyramid, (&self.reduced, &self.bounds), &proposals, BUDGET).await?;
-            Result::Ok(Some(
-                match poses.iter().find(|pose| self.bounding_box(pose).iou(&detection.bounding_box) >= LEAST_OVERLAP) {
-                    Some(pose) => self.describe(pose, detection),
-                    None => detection,
-                },
-            ))
+            let overlap = |pose: &Posed| self.box_of(pose.rotation(), pose.translation()).iou(&detection.bounding_box);
+            Result::Ok(Some(match poses.iter().find(|pose| overlap(pose) >= LEAST_OVERLAP) {
+                Some(pose) => self.describe(pose, detection),
+                None => detection,
+            }))
         };
         Ok(try_join_all(detections.into_iter().map(posed)).await?.into_iter().flatten().collect())
     }

@@ -1,6 +1,6 @@
 //! A rigid model's detections.
 
-use super::nms::suppress;
+use super::nms::suppress_silhouettes;
 use super::pose::Posing;
 use super::{DetectOptions, Detection};
 use crate::engine::Engine;
@@ -60,11 +60,8 @@ impl RigidDetector {
         // The scores were calibrated with all templates.
         let gain = ALARM_GROWTH * (model.templates() as f32 / self.bank.templates.len() as f32).log10();
         let sure = poses.iter().filter(|pose| pose.score + gain > options.threshold_for(model));
-        let mut kept = suppress(
-            model.nms,
-            sure.map(|pose| (pose, posing.bounding_box(pose))),
-            BoundingBox::of_image(image.size()),
-        );
+        let outlined = sure.map(|pose| (pose, posing.silhouette(pose.rotation(), pose.translation()).collect()));
+        let mut kept = suppress_silhouettes(model.nms, outlined, BoundingBox::of_image(image.size()));
         kept.retain(|(_, bounding_box)| options.wants(bounding_box));
         let plain = |score, own| Detection {
             azimuth_period: model.symmetry.azimuth_period(),

@@ -18,7 +18,7 @@ pub(crate) const VIEW_POINTS: u32 = SILHOUETTE_POINTS + INNER_POINTS + SURFACE_P
 /// Steps of red, green and blue in the table of colours.
 pub(crate) const COLOUR_STEPS: u32 = 32;
 /// The measures of how well a pose explains a photo, as `verify.wgsl` lists them.
-pub(crate) const CUES: usize = 16;
+pub(crate) const CUES: usize = 20;
 /// The renderings' camera is this many diagonals away.
 pub(crate) const RENDERING_DISTANCE: f32 = 4.0;
 

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 /// Non-maximum suppression drops a box where a better one exceeds either limit.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Nms {
-    /// The share of the box that the better one covers.
+    /// The share of the box that the better one covers. In a rigid model, it is that of the silhouette's points within
+    /// the better one's convex hull.
     pub max_covered: f32,
     /// Their IoU.
     pub max_iou: f32,

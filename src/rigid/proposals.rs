@@ -21,6 +21,11 @@ const SPARE_MATCHES: usize = 6;
 const NEIGHBOURHOOD: f32 = 4.0;
 /// The most proposals in one.
 const CROWD: usize = 32;
+/// Two matches there would be refined to one pose if they are within this many degrees and cells, and this share of
+/// their size.
+const TWIN_DEGREES: f32 = 20.0;
+const TWIN_CELLS: f32 = 2.5;
+const TWIN_SCALE: f32 = 0.25;
 
 /// A rough pose. Lengths are in object diagonals.
 #[derive(Clone, Copy, Debug)]
@@ -49,12 +54,19 @@ pub(crate) async fn propose(
     }
     matches.sort_by(|a, b| b.score.total_cmp(&a.score));
 
-    let mut crowds = HashMap::new();
-    let has_room = |Match { middle, cell, .. }: &&Match| {
-        let octave = cell.log2().floor();
-        let crowd = crowds.entry((octave as i32, (middle / (NEIGHBOURHOOD * octave.exp2())).as_ivec2())).or_insert(0);
-        *crowd += 1;
-        *crowd <= CROWD
+    let (mut crowds, twin_cosine) = (HashMap::<_, Vec<(&Match, Quat)>>::new(), (TWIN_DEGREES / 2.0).to_radians().cos());
+    let has_room = |&found: &_| {
+        let &Match { middle, cell, template, .. } = found;
+        let (octave, rotation) = (cell.log2().floor(), bank.templates[template].rotation());
+        let crowd = crowds.entry((octave as i32, (middle / (NEIGHBOURHOOD * octave.exp2())).as_ivec2())).or_default();
+        let is_twin = |&(other, turn): &(&Match, Quat)| {
+            turn.dot(rotation).abs() > twin_cosine
+                && other.middle.distance(middle) < TWIN_CELLS * cell
+                && (other.cell / cell - 1.0).abs() < TWIN_SCALE
+        };
+        let is_new = crowd.len() < CROWD && !crowd.iter().any(is_twin);
+        crowd.extend(is_new.then_some((found, rotation)));
+        is_new
     };
     let proposals = matches.iter().filter(has_room).map(|found| pose_of(found, bank, camera));
     Ok(proposals.filter(|proposal| bounds.allows_distance(proposal.translation)).take(count).collect())

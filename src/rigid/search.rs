@@ -18,7 +18,7 @@ const SCOUT_STRIDE: usize = 11;
 /// A tile has 8x8 positions in 16 blocks, of which so many are picked for all templates.
 const TILE: i32 = 8;
 const BLOCKS: u32 = 16;
-const PICKS: u32 = 2;
+const PICKS: u32 = 4;
 /// The stored value of a filter's response of 1, and of a score of 1.
 const RESPONSE_STEPS: u32 = 10;
 const SCORE_STEPS: u32 = 4096;

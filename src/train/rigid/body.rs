@@ -17,18 +17,22 @@ use crate::render::SurfaceRenderer;
 const VIEW_SIDE: u32 = 128;
 /// One sample in so many gives its colour.
 const COLOUR_STRIDE: usize = 37;
-/// They were fitted to rank the poses of two objects, as docs/methods.md describes. The bias keeps every score under 0
-/// until it is calibrated.
+/// They were fitted to rank poses, as docs/methods.md describes. The bias keeps every score under 0 until it is
+/// calibrated.
 const COLOURED: Scoring = Scoring {
-    weights: [6.1, 3.2, 13.5, -2.0, 2.5, -2.9, 5.6, -2.8, 0.4, 5.7, -0.6, 9.7, 2.0, 1.2, 2.8, -3.5],
+    weights: [
+        5.7, 3.1, 4.9, -1.0, 3.7, -0.9, 3.2, -3.2, 2.1, 2.6, -2.4, 6.7, 3.7, 4.2, 3.6, -2.0, 13.0, -2.4, 18.8, -2.0,
+    ],
     template_weight: 0.6,
-    size_weight: 6.0,
+    size_weight: 4.9,
     bias: -100.0,
 };
 const BARE: Scoring = Scoring {
-    weights: [7.5, 2.2, 12.2, -1.5, 5.0, -4.5, 0.0, 0.0, 3.4, 0.0, 0.0, 11.8, 0.0, 5.2, 0.4, -3.5],
-    template_weight: 0.4,
-    size_weight: 5.0,
+    weights: [
+        8.0, 3.3, 8.5, -1.1, 0.0, 3.9, 0.0, 0.0, 0.8, 0.0, -8.9, 7.0, 0.0, 10.3, 8.8, -5.5, 14.4, -4.9, 15.2, -1.0,
+    ],
+    template_weight: 0.3,
+    size_weight: 5.8,
     ..COLOURED
 };
 

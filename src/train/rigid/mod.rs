@@ -39,7 +39,7 @@ const ELEVATION_MARGIN: f32 = 10.0;
 const THRESHOLD: f32 = 1.3;
 const RECALL_THRESHOLD: f32 = -5.0;
 /// A second pose of the same object, or of a piece of it, is dropped.
-const NMS: Nms = Nms { max_covered: 0.7, max_iou: 0.4 };
+const NMS: Nms = Nms { max_covered: 0.5, max_iou: 0.7 };
 /// The shares of the work that are done once there is a body, and once there are templates.
 const PROGRESS: [f64; 2] = [0.1, 0.3];
 
