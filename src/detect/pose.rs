@@ -58,7 +58,7 @@ impl<'a> Posing<'a> {
 
     /// Its points in the photo, in no order.
     pub fn silhouette(&self, rotation: Quat, translation: Vec3) -> impl Iterator<Item = Vec2> {
-        let points = self.body.silhouette(rotation.inverse() * -translation).iter();
+        let points = self.body.silhouette(Body::nearest_view(rotation.inverse() * -translation)).iter();
         points.map(move |point| self.camera.project(rotation * point.position() + translation))
     }
 
@@ -71,7 +71,7 @@ impl<'a> Posing<'a> {
         let (rotation, translation, (view, roll)) =
             (Mat3::from_quat(pose.rotation()), pose.translation(), pose.angles());
         let project = |point: Vec3| self.camera.project(rotation * point + translation);
-        let rim = self.body.silhouette(pose.eye()).iter().map(|point| {
+        let rim = self.body.silhouette(Body::nearest_view(pose.eye())).iter().map(|point| {
             let pixel = project(point.position());
             (pixel, (project(point.position() + 0.01 * point.normal()) - pixel).normalize_or_zero().perp())
         });

@@ -85,13 +85,27 @@ impl Body {
         folded(flat, height).extend(height).normalize()
     }
 
-    /// The silhouette of the view nearest to a direction. `points.wgsl` finds views likewise.
-    pub fn silhouette(&self, direction: Vec3) -> &[ViewPoint] {
+    /// The view nearest to a direction. `points.wgsl` finds it likewise.
+    pub fn nearest_view(direction: Vec3) -> u32 {
         let on_octahedron = direction / direction.abs().element_sum();
         let place = (folded(on_octahedron.xy(), direction.z) + 1.0) * VIEW_GRID as f32 / 2.0;
         let place = place.as_uvec2().min(glam::UVec2::splat(VIEW_GRID - 1));
-        let first = (place.y * VIEW_GRID + place.x) * VIEW_POINTS;
-        &self.points[first as usize..][..SILHOUETTE_POINTS as usize]
+        place.y * VIEW_GRID + place.x
+    }
+
+    pub fn silhouette(&self, view: u32) -> &[ViewPoint] {
+        &self.points[(view * VIEW_POINTS) as usize..][..SILHOUETTE_POINTS as usize]
+    }
+
+    /// The standard deviation of a view's silhouette along its minor axis.
+    pub fn width(&self, view: u32) -> f32 {
+        let (first, second) = Self::view_direction(view).any_orthonormal_pair();
+        let flat = |point: &ViewPoint| Vec2::new(first.dot(point.position()), second.dot(point.position()));
+        let (places, count) = (self.silhouette(view).iter().map(flat), SILHOUETTE_POINTS as f32);
+        let mean = places.clone().sum::<Vec2>() / count;
+        let moments = places.map(|place| place - mean).map(|away| (away * away).extend(away.element_product()));
+        let [xx, yy, xy] = (moments.sum::<Vec3>() / count).to_array();
+        (xx.midpoint(yy) - xy.hypot((xx - yy) / 2.0)).max(0.0).sqrt()
     }
 
     pub(super) fn check(&self) -> Checked {

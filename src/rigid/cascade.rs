@@ -7,9 +7,9 @@ use super::refine::{Effort, Hypothesis, refine};
 use super::{LEAST_CELL, PixelPyramid, Proposal};
 use crate::Result;
 use crate::engine::Engine;
-use crate::geometry::{Calibration, Viewpoint};
+use crate::geometry::{Calibration, Viewpoint, quantile};
 use crate::gpu::Recorder;
-use crate::model::body::{Body, CUES, Scoring};
+use crate::model::body::{Body, CUES, Scoring, VIEW_GRID};
 
 /// A pose may lie this far outside the bounds: as a factor of the distance, and in degrees.
 const DISTANCE_SLACK: f32 = 1.15;
@@ -24,6 +24,10 @@ const RESTARTED_RIVALS: usize = 2;
 const DISTANCE_A_DEGREE: f32 = 0.004;
 /// Larger cells give a pose no higher score, in pixels.
 const TRUSTED_CELL: f32 = 8.0;
+/// A flat object that is seen edge-on matches any line. So a view that is narrower than this share of the median one
+/// counts as smaller, by this power of its lack.
+const NARROW_SHARE: f32 = 0.5;
+const NARROW_POWER: i32 = 3;
 /// A round passes on up to this many times its share of poses, while they score above 0. A photo may have many objects.
 const MOST_SURPLUS: usize = 8;
 
@@ -51,6 +55,8 @@ pub(crate) struct Cascade {
     pub likeness: wgpu::Buffer,
     points: wgpu::Buffer,
     scoring: Scoring,
+    /// For each view, the share of its size that counts.
+    size_shares: Vec<f32>,
 }
 
 /// One round of refinement, and what goes on from it.
@@ -155,7 +161,10 @@ impl Posed {
 
 impl Cascade {
     pub fn new(recorder: &mut Recorder, body: &Body) -> Result<Self> {
+        let widths: Vec<f32> = (0..VIEW_GRID.pow(2)).map(|view| body.width(view)).collect();
+        let narrow = NARROW_SHARE * quantile(widths.iter().copied(), 0.5);
         Ok(Self {
+            size_shares: widths.iter().map(|width| (width / narrow).min(1.0).powi(NARROW_POWER)).collect(),
             likeness: recorder.filled(&body.colours)?,
             points: recorder.filled(&body.points)?,
             scoring: body.scoring,
@@ -191,7 +200,7 @@ impl Cascade {
             let scored = refined.into_iter().zip(cues).zip(&hypotheses).map(|((mut hypothesis, cues), before)| {
                 hypothesis.cell_pixels *=
                     Vec4::from(before.translation).length() / Vec4::from(hypothesis.translation).length();
-                Posed { hypothesis, score: self.score(&hypothesis, &cues) }
+                self.scored(hypothesis, &cues)
             });
             let mut poses: Vec<Posed> = scored.filter(|pose| pose.score.is_finite() && bounds.allows(pose)).collect();
             poses.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -207,11 +216,12 @@ impl Cascade {
         Ok(kept)
     }
 
-    fn score(&self, hypothesis: &Hypothesis, cues: &[f32; CUES]) -> f32 {
+    fn scored(&self, hypothesis: Hypothesis, cues: &[f32; CUES]) -> Posed {
         let Scoring { weights, template_weight, size_weight, bias } = self.scoring;
-        let size = (hypothesis.cell_pixels / TRUSTED_CELL).min(1.0).ln();
+        let view = Body::nearest_view(Posed { hypothesis, score: 0.0 }.eye());
+        let size = ((hypothesis.cell_pixels / TRUSTED_CELL).min(1.0) * self.size_shares[view as usize]).ln();
         let seen: f32 = weights.iter().zip(cues).map(|(weight, cue)| weight * cue).sum();
-        bias + seen + template_weight * hypothesis.template_score + size_weight * size
+        Posed { hypothesis, score: bias + seen + template_weight * hypothesis.template_score + size_weight * size }
     }
 }
 

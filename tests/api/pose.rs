@@ -11,7 +11,7 @@ use glam::{Affine3A, Vec3};
 
 use crate::cli::run;
 use crate::support::posed::{SIZE, assert_found, calibration, draw, pose};
-use crate::support::shapes::{Triangles, ascii_stl, bracket};
+use crate::support::shapes::{Triangles, ascii_stl, bracket, cuboid};
 use crate::support::{gpu, random_image, write};
 
 const OPENCV: &str = "%YAML:1.0\n---\nimage_width: 400\nimage_height: 300\ncamera_matrix: !!opencv-matrix\n   rows: 3\n   \
@@ -31,6 +31,12 @@ fn photo(seed: u64, mesh: &Triangles, poses: &[Affine3A]) -> RgbImage {
     image
 }
 
+fn write_camera_and_negatives(home: &Path) {
+    write(home, "camera.yaml", OPENCV);
+    // Small backgrounds keep the calibration of the score quick.
+    (0..32).for_each(|seed| write_image(home.join(format!("neg/{seed}.png")), &random_image(seed, 128, 96)).unwrap());
+}
+
 fn detections(folder: &Path, arguments: &str) -> Vec<Vec<Detection>> {
     let (status, out, errors) = run(folder, &format!("detect -m part.dpm --format jsonl {arguments}"));
     assert_eq!(status, 0, "{errors}");
@@ -42,9 +48,7 @@ fn a_bare_stl_gives_the_poses_of_all_its_instances_on_clutter_and_none_without_t
     let folder = tempfile::tempdir().unwrap();
     let home = folder.path();
     write(home, "obj_7.stl", ascii_stl(&part()));
-    write(home, "camera.yaml", OPENCV);
-    // Small backgrounds keep the calibration of the score quick.
-    (0..32).for_each(|seed| write_image(home.join(format!("neg/{seed}.png")), &random_image(seed, 128, 96)).unwrap());
+    write_camera_and_negatives(home);
     let (status, _, notes) = run(home, "train --cad obj_7.stl --class part --poses sphere --negatives neg -o part.dpm");
     assert!(status == 0 && notes.contains("shape alone") && notes.contains("symmetry: none"), "{notes}");
 
@@ -86,6 +90,30 @@ fn a_bare_stl_gives_the_poses_of_all_its_instances_on_clutter_and_none_without_t
     }
     assert!(run(home, "show part.dpm -o part.png").1.contains("roll: 180") && home.join("part.png").is_file());
     in_the_library(Model::load(home.join("part.dpm")).unwrap(), &image, truths[0]);
+}
+
+#[test]
+fn a_flat_sheet_scores_far_above_a_bar_that_looks_like_its_edge() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path();
+    let corners = [[30.0, 30.0], [0.0, 0.0], [100.0, 0.0], [100.0, 30.0], [25.0, 75.0], [0.0, 75.0]];
+    let sheet: Triangles = [[0, 1, 2], [0, 2, 3], [0, 4, 5], [0, 5, 1]]
+        .map(|triangle| triangle.map(|at: usize| [corners[at][0], corners[at][1], 0.0]))
+        .into();
+    write(home, "sheet.stl", ascii_stl(&sheet));
+    write_camera_and_negatives(home);
+    let (status, _, notes) =
+        run(home, "train --cad sheet.stl --class part --poses hemisphere --roll 15 --negatives neg -o part.dpm");
+    assert_eq!(status, 0, "{notes}");
+
+    let centre = Vec3::new(50.0, 37.0, 0.0);
+    let truth = pose([30.0, 45.0, 0.0], centre, [0.0, -40.0, 330.0]);
+    let (mut image, bar) = (photo(50, &sheet, &[truth]), cuboid([-150.0, -1.0, -4.0], [150.0, 1.0, 4.0]));
+    draw(&mut image, &bar, |_| [230; 3], pose([0.0; 3], Vec3::ZERO, [0.0, 70.0, 400.0]));
+    write_image(home.join("photo.png"), &image).unwrap();
+    let found = detections(home, "photo.png --camera camera.yaml").concat();
+    let best = assert_found(&found[..1], truth, centre).score;
+    assert!(found[1..].iter().all(|other| other.score < 0.75 * best));
 }
 
 /// For images of any size, and without a calibration.

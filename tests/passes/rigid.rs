@@ -42,7 +42,8 @@ fn a_box_is_posed_by_its_colours_on_every_route_through_the_shaders() {
     let [own, hardware, uniform, _] = tunings();
     for gpu in [own, hardware, uniform] {
         let found = Detector::new(&gpu, vec![model.clone()], options).unwrap().detect(&image).unwrap();
-        assert_found(&found[..1], truth, Vec3::ZERO);
+        // The backgrounds are all one picture, so their false alarms show no spread.
+        assert!(assert_found(&found[..1], truth, Vec3::ZERO).score < 50.0);
     }
     // It does not fit the buffers, and is reduced.
     let large = crate::pixels::resized(image, 3 * glam::UVec2::from(SIZE));

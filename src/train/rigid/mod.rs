@@ -38,6 +38,10 @@ const ELEVATION_MARGIN: f32 = 10.0;
 /// In decades of false alarms.
 const THRESHOLD: f32 = 1.3;
 const RECALL_THRESHOLD: f32 = -5.0;
+/// In the uncalibrated score: the least that false alarms are taken to reach, and to rise for each decade. Blank
+/// backgrounds, or frames of one still scene, show neither. Varied photos give over 16, and from 1.4 to 3.
+const LEAST_LEVEL: f32 = 12.0;
+const LEAST_DECADE: f32 = 1.3;
 /// A second pose of the same object, or of a piece of it, is dropped.
 const NMS: Nms = Nms { max_covered: 0.5, max_iou: 0.7 };
 /// The shares of the work that are done once there is a body, and once there are templates.
@@ -88,10 +92,10 @@ pub(super) fn train(
     });
     let (FalseAlarms { level, decade }, scoring) =
         (FalseAlarms::of(gpu, model.clone().into(), f32::MIN, searched)?, &mut model.body.scoring);
-    scoring.bias -= level;
+    scoring.bias = (scoring.bias - level).min(-LEAST_LEVEL);
     let weights =
         scoring.weights.iter_mut().chain([&mut scoring.template_weight, &mut scoring.size_weight, &mut scoring.bias]);
-    weights.for_each(|weight| *weight /= decade);
+    weights.for_each(|weight| *weight /= decade.max(LEAST_DECADE));
     report(Event::Progress(1.0));
     model.validate().map(|()| model.into())
 }
