@@ -158,6 +158,12 @@ impl Engine {
         let grids = self.read_level(crops, 0, |_, _| Ok(None)).await?;
         Ok(crops.par_iter().zip(&grids).map(|(crop, grid)| CropFeatures::new(crop, grid)).collect())
     }
+
+    /// For the box classifier.
+    pub async fn read_boxes(&self, crops: &[Crop]) -> Result<Vec<Vec<f32>>> {
+        let grids = self.read_level(crops, 0, |_, _| Ok(None)).await?;
+        Ok(crops.par_iter().zip(&grids).map(|(crop, grid)| features::box_features(crop, grid)).collect())
+    }
 }
 
 /// Sorts one image's hits, and drops those outside their query's margin. The GPU applies it only roughly.

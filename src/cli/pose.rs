@@ -62,6 +62,11 @@ impl PoseArguments {
                     "\"{}\" gives no pose; that takes a model trained on a single mesh",
                     model.class
                 ));
+            } else if self.roll.is_some() && model.mesh_diagonal().is_none() {
+                output::warning(format_args!(
+                    "--roll is for models of a single mesh, and \"{}\" ignores it",
+                    model.class
+                ));
             } else if self.roll > Some(own_roll) {
                 output::warning(format_args!(
                     "\"{}\" has only {own_roll} degrees of roll; train it with --roll for more",

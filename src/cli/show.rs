@@ -43,6 +43,9 @@ pub fn run(arguments: Arguments) -> Outcome {
             writeln!(out, "azimuth period: {period}")?;
         }
         model.provenance.iter().try_for_each(|(key, value)| writeln!(out, "{key}: {value}"))?;
+        if let Some(classes) = model.as_star().and_then(StarModel::box_classes) {
+            writeln!(out, "classes of its box classifier: {classes}")?;
+        }
         model.as_star().map_or(Ok(()), |star| print_components(out, star))?;
         model.mesh_diagonal().map_or(Ok(()), |length| writeln!(out, "mesh diagonal, in its file's units: {length}"))?;
         if let Some(rigid) = model.as_rigid() {

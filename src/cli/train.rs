@@ -7,7 +7,7 @@ use dpm3d::data::{Dataset, LabelledImage, Mesh};
 use dpm3d::detect::Threshold;
 use dpm3d::outputs::{self, Kind};
 use dpm3d::train::{Event, Method, Poses, Settings};
-use dpm3d::{DetectOptions, Detector};
+use dpm3d::{DetectOptions, Detector, Model};
 
 use super::clip::DenseArguments;
 use super::meshes::Orientation;
@@ -18,22 +18,22 @@ const PROGRESS_STEPS: usize = 1000;
 
 /// Learn a detector from labelled photos, CAD models or a walk-around clip
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  dpm3d train photos/labels.csv --class car -o car.dpm --holdout 0.2\n  \
+#[command(after_help = "Examples:\n  dpm3d train photos/ -o things.dpm --holdout 0.2\n  \
                         dpm3d train --cad bracket.stl --class bracket --poses sphere -o bracket.dpm\n  \
                         dpm3d train photos/ --class car --clip walk.mp4 --clip-box 125,158,426,306 -o car.dpm")]
 pub struct Arguments {
     #[arg(help = DATA_HELP, required_unless_present_any = ["cad", "clip"])]
     data: Vec<PathBuf>,
-    /// The class to learn, as the labels name it
-    #[arg(long, value_name = "NAME")]
-    class: String,
+    /// A class to learn, as the labels name it; repeat it for several [default: every class of the labels]
+    #[arg(long = "class", value_name = "NAME")]
+    classes: Vec<String>,
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
     /// The split of each data set that has splits; "all" takes every image
     #[arg(long, value_name = "NAME", default_value = "trainval")]
     split: String,
-    /// How to train [default: the best that the data allows]
+    /// How to train [default: the best that the data allows, with a box classifier in the case of voc]
     #[arg(long, value_enum)]
     method: Option<Method>,
     /// Azimuth bins (hinge-vp, voc-vp, 3d), key views (dense) or components (hinge, voc) [default: by the amount of data]
@@ -50,7 +50,7 @@ pub struct Arguments {
     /// The sides from which to learn the mesh; hemisphere and sphere need a single one
     #[arg(long, value_enum, default_value_t = Poses::Upright)]
     poses: Poses,
-    /// Rotation in the image's plane, either way; 180 is all [default: 0 for upright, 45 for hemisphere, 180 for sphere]
+    /// Rotation in the image's plane, either way; 180 is all [default: by the photos; for a mesh, 0 for upright, 45 for hemisphere, 180 for sphere]
     #[arg(long, value_name = "DEGREES", allow_negative_numbers = true)]
     roll: Option<f32>,
     /// Do not use the mesh's colours and textures: for an object that does not have them
@@ -82,12 +82,19 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
-    let (settings, checkpoint) = (arguments.settings()?, arguments.checkpoint());
+    let settings = arguments.settings()?;
     let (dataset, held_out, mut inputs) = arguments.datasets()?;
+    let checkpoints = settings.checkpoints(arguments.classes(&dataset).len());
     inputs.extend(arguments.dense.inputs());
     let labels = arguments.dense.outputs();
-    let written = [(arguments.output.as_path(), Kind::Model), (&checkpoint, Kind::Checkpoint)];
-    outputs::check(written.into_iter().chain(labels.iter().map(|path| (path.as_path(), Kind::Labels))), inputs)?;
+    let written = checkpoints.iter().map(|path| (path.as_path(), Kind::Checkpoint));
+    outputs::check(
+        [(arguments.output.as_path(), Kind::Model)]
+            .into_iter()
+            .chain(written)
+            .chain(labels.iter().map(|path| (path.as_path(), Kind::Labels))),
+        inputs,
+    )?;
     let gpu = adapter.open()?;
     let (start, bar, mut failed) = (Instant::now(), output::progress_bar(PROGRESS_STEPS, "{percent}%"), false);
     let report = |event: Event| {
@@ -96,49 +103,62 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
         }
         show(event, &bar, start);
     };
-    let model = if settings.method == Some(Method::Dense) {
-        arguments.dense.train(&gpu, &dataset, &settings, &arguments.output, report)?
+    let models = if settings.method == Some(Method::Dense) {
+        vec![arguments.dense.train(&gpu, &dataset, &settings, &arguments.output, report)?]
     } else {
-        let mut model = dpm3d::train::train(&gpu, &dataset, &settings, report)?;
-        let mesh = arguments.cad.first().and_then(|path| path.file_name()).filter(|_| model.mesh_diagonal().is_some());
-        model.provenance.extend(mesh.map(|name| (super::pose::MESH_KEY.into(), name.to_string_lossy().into())));
-        model.save(&arguments.output)?;
-        if !settings.is_rigid()
-            && let Err(error) = std::fs::remove_file(&checkpoint)
-        {
-            output::warning(format_args!("{}: {error}", checkpoint.display()));
+        let mut models = dpm3d::train::train_classes(&gpu, &dataset, &arguments.classes, &settings, report)?;
+        for model in models.iter_mut().filter(|model| model.mesh_diagonal().is_some()) {
+            let mesh = arguments.cad.first().and_then(|path| path.file_name());
+            model.provenance.extend(mesh.map(|name| (super::pose::MESH_KEY.into(), name.to_string_lossy().into())));
         }
-        model
+        Model::save_all(&models, &arguments.output)?;
+        for path in checkpoints.iter().filter(|path| path.exists()) {
+            std::fs::remove_file(path)
+                .unwrap_or_else(|error| output::warning(format_args!("{}: {error}", path.display())));
+        }
+        models
     };
     drop(bar);
     output::say(format_args!("wrote {} after {:.0} s", arguments.output.display(), start.elapsed().as_secs_f64()));
     if let Some(held_out) = held_out {
-        let detector = Detector::new(&gpu, vec![model], DetectOptions::with_threshold(Threshold::HighRecall))?;
+        let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
+        let detector = Detector::new(&gpu, models, DetectOptions::with_threshold(Threshold::HighRecall))?;
         let (detections, unreadable) =
             super::eval::detect_all(detector, &held_out, &vec![None; held_out.images.len()])?;
         output::say(format_args!("on {} held-out images:", held_out.images.len()));
-        super::eval::print(&mut std::io::stdout(), &dpm3d::eval::evaluate(&held_out, &settings.class, &detections)?)?;
+        for class in &classes {
+            if held_out.objects().any(|object| object.is(class) && !object.difficult) {
+                super::eval::print(&mut std::io::stdout(), &dpm3d::eval::evaluate(&held_out, class, &detections)?)?;
+            } else {
+                output::note(format_args!("no held-out image shows \"{class}\""));
+            }
+        }
         failed |= unreadable;
     }
     if failed { Err(Failure::Reported) } else { Ok(()) }
 }
 
 impl Arguments {
-    fn checkpoint(&self) -> PathBuf {
-        self.output.with_added_extension("checkpoint")
+    /// Those that may be learnt.
+    fn classes<'a>(&'a self, dataset: &'a Dataset) -> Vec<&'a str> {
+        if self.classes.is_empty() { dataset.classes() } else { self.classes.iter().map(String::as_str).collect() }
     }
 
     fn settings(&self) -> Result<Settings, Failure> {
-        let mut settings = Settings::new(&self.class);
+        let mut settings = Settings::new(self.classes.first().map_or("", String::as_str));
         (settings.method, settings.views, settings.parts) = (self.method, self.views, self.parts);
         (settings.mirror, settings.cost, settings.seed) = (!self.no_mirror, self.cost, self.seed);
-        (settings.cache_bytes, settings.checkpoint) = (u64::from(self.cache) << 20, Some(self.checkpoint()));
+        (settings.cache_bytes, settings.checkpoint) =
+            (u64::from(self.cache) << 20, Some(self.output.with_added_extension("checkpoint")));
         settings.elevations.clone_from(&self.elevations);
         (settings.poses, settings.roll) = (self.poses, self.roll);
         settings.morph = !self.dense.no_morph;
         settings.validate()?;
         if self.dense.is_used() && *settings.method.get_or_insert(Method::Dense) != Method::Dense {
             return Err(Failure::Usage("--clip and --update are for the method dense".into()));
+        }
+        if self.classes.len() != 1 && (self.dense.is_used() || !self.cad.is_empty()) {
+            return Err(Failure::Usage("a mesh or a clip shows one class; name it with --class".into()));
         }
         Ok(settings)
     }
@@ -152,7 +172,8 @@ impl Arguments {
         let negatives = self.negatives(&dataset)?;
         let hold_out = |share: f64| {
             dataset.images = dataset.without_copies();
-            dataset.hold_out(&self.class, share, self.seed)
+            let classes: Vec<String> = self.classes(&dataset).into_iter().map(String::from).collect();
+            dataset.hold_out_classes(&classes, share, self.seed)
         };
         let held_out = self.holdout.map(hold_out).transpose()?;
         dataset.images.extend(negatives);
@@ -166,18 +187,18 @@ impl Arguments {
         Ok((dataset, held_out, inputs))
     }
 
-    /// Without the photos of the data, in any of its splits, that may show the class.
+    /// Without the photos of the data, in any of its splits, that may show a class to learn.
     fn negatives(&self, chosen: &Dataset) -> dpm3d::Result<Vec<LabelledImage>> {
         if self.negatives.is_empty() {
             return Ok(Vec::new());
         }
-        let (mut labelled, mut negatives) = (chosen.clone(), Vec::new());
+        let (mut labelled, mut negatives, classes) = (chosen.clone(), Vec::new(), self.classes(chosen));
         for path in &self.data {
             let all = Dataset::load(path, Dataset::ALL_SPLITS).unwrap_or_default().images;
-            labelled.images.extend(all.into_iter().filter(|image| image.may_show(&self.class)));
+            labelled.images.extend(all.into_iter().filter(|image| classes.iter().any(|class| image.may_show(class))));
         }
         for folder in &self.negatives {
-            let (images, left_out) = labelled.negatives_in(folder, &self.class)?;
+            let (images, left_out) = labelled.negatives_in(folder, &classes)?;
             if left_out > 0 {
                 output::note(format_args!(
                     "{left_out} photos in {} have labels, and are no negatives",

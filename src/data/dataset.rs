@@ -141,23 +141,31 @@ impl Dataset {
     /// Takes about `share` of the images out, and as much of those with `class`. Images that show one named object
     /// stay together, so that the two sets do not share it.
     pub fn hold_out(&mut self, class: &str, share: f64, seed: u64) -> Result<Self> {
+        self.hold_out_classes(&[class.into()], share, seed)
+    }
+
+    /// Like `hold_out`, for several classes. An image counts for the first of them that it shows.
+    pub fn hold_out_classes(&mut self, classes: &[String], share: f64, seed: u64) -> Result<Self> {
         if !(share > 0.0 && share < 1.0) {
             return Err(Error::InvalidSetting("the share to hold out must be between 0 and 1".into()));
         }
-        self.require_class(class)?;
+        classes.iter().try_for_each(|class| self.require_class(class))?;
         let unit = |image: &LabelledImage| {
-            let mut objects = image.objects.iter().filter(|object| object.is(class) && !object.difficult).peekable();
-            let has_class = objects.peek().is_some();
-            (has_class, objects.find_map(|object| object.instance.clone()).ok_or_else(|| image.path.clone()))
+            let of_class =
+                |class: &String| image.objects.iter().filter(|own| own.is(class) && !own.difficult).collect();
+            let shown = classes.iter().map(of_class).enumerate().find(|(_, own): &(_, Vec<&Object>)| !own.is_empty());
+            let instance = shown.iter().flat_map(|(_, own)| own).find_map(|object| object.instance.clone());
+            (shown.map(|(class, _)| class), instance.ok_or_else(|| image.path.clone()))
         };
         let (mut rng, mut held, mut seen) = (fastrand::Rng::with_seed(seed), BTreeSet::new(), BTreeSet::new());
         let units: Vec<_> = self.images.iter().map(unit).filter(|unit| seen.insert(unit.clone())).collect();
-        for has_class in [true, false] {
-            let group: Vec<_> = units.iter().filter(|unit| unit.0 == has_class).collect();
+        for class in (0..classes.len()).map(Some).chain([None]) {
+            let group: Vec<_> = units.iter().filter(|unit| unit.0 == class).collect();
             let count = (share * group.len() as f64).round() as usize;
-            if has_class && (count == 0 || count == group.len()) {
-                let reason =
-                    format!("cannot hold out {share} of {} photos or named objects of \"{class}\"", group.len());
+            // One rare class among several goes without a score.
+            if let Some(class) = class.filter(|_| if count == 0 { classes.len() == 1 } else { count == group.len() }) {
+                let (count, class) = (group.len(), &classes[class]);
+                let reason = format!("cannot hold out {share} of {count} photos or named objects of \"{class}\"");
                 return Err(Error::UnusableData(reason));
             }
             held.extend(rng.choose_multiple(group, count));

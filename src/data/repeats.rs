@@ -62,8 +62,8 @@ impl Dataset {
     }
 
     /// The photos in a folder as background, less those that this data set has, and those that labels within the
-    /// folder show to hold `class`. Also gives the number that were left out.
-    pub fn negatives_in(&self, folder: impl AsRef<Path>, class: &str) -> Result<(Vec<LabelledImage>, usize)> {
+    /// folder show to hold one of `classes`. Also gives the number that were left out.
+    pub fn negatives_in(&self, folder: impl AsRef<Path>, classes: &[&str]) -> Result<(Vec<LabelledImage>, usize)> {
         let (folder, mut found) = (folder.as_ref(), images_in(&folder)?);
         found.retain(|path| !is_drawing(path));
         if found.is_empty() {
@@ -71,7 +71,7 @@ impl Dataset {
         }
         // Most such folders have no labels.
         let own = Self::load(folder, Self::ALL_SPLITS).unwrap_or_default();
-        let with_class = own.images.iter().filter(|image| image.may_show(class));
+        let with_class = own.images.iter().filter(|image| classes.iter().any(|class| image.may_show(class)));
         let known: Vec<&Path> = self.images.iter().chain(with_class).map(|image| image.path.as_path()).collect();
         let originals = originals(&known.iter().copied().chain(found.iter().map(AsRef::as_ref)).collect::<Vec<_>>());
         let fresh = found.iter().zip(&originals[known.len()..]).filter(|&(_, &original)| original >= known.len());

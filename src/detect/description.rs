@@ -6,13 +6,13 @@ use super::{Detection, camera_fit, parts, viewpoint};
 use crate::dpm::Hit;
 use crate::model::{Component, StarModel};
 
-pub(super) fn describe(model: &StarModel, object: &Located, choice: Option<&ViewChoice>) -> Detection {
-    let &Located { image, hits, found: Found { hit, score, bounding_box } } = object;
+pub(super) fn describe(model: &StarModel, class: &str, object: &Located, choice: Option<&ViewChoice>) -> Detection {
+    let &Located { image, hits, found: Found { hit, score, bounding_box, .. } } = object;
     let hit = choice.map_or(hit, |choice| choice.hit);
     let support = viewpoint::support(model, hit, hits);
     let (azimuth, elevation) = viewpoint::estimate(model, hit, &support);
     let azimuth = azimuth.map(|azimuth| choice.map_or(azimuth, |choice| choice.refine(azimuth)));
-    let (class, component, parts) = (model.class.clone(), hit.component, parts::locate(model, hit, &support));
+    let (class, component, parts) = (class.into(), hit.component, parts::locate(model, hit, &support));
     let azimuth_period = model.symmetry.azimuth_period().filter(|_| azimuth.is_some());
     let mut detection = Detection {
         class,

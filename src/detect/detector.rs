@@ -1,5 +1,7 @@
 //! Runs models over images.
 
+use std::collections::HashMap;
+
 use futures_util::future::try_join_all;
 use futures_util::{Stream, StreamExt};
 
@@ -7,20 +9,22 @@ use futures_util::{Stream, StreamExt};
 use super::dense::DenseDetector;
 use super::group::Group;
 use super::rigid::RigidDetector;
-use super::{DetectOptions, Detection, ScoreMap, stream};
+use super::{DetectOptions, Detection, ScoreMap, nms, stream};
 use crate::engine::Engine;
 use crate::geometry::Calibration;
 use crate::gpu::{Gpu, StageTime};
-use crate::model::Model;
+use crate::model::{Model, Rivals};
 use crate::{AsImageView, Error, ImageView, Result};
 
-/// Finds objects with one or more models. The models share a pyramid, and each gives the result that it gives alone.
+/// Finds objects with one or more models. The models share a pyramid, and each gives the result that it gives alone,
+/// less the objects that its `rivals` win.
 ///
 /// Keep it between images: it holds the models' filters and all working buffers on the GPU.
 pub struct Detector {
     searches: Vec<Search>,
     /// The classes and the diagonals of the models that hold a mesh.
     meshes: Vec<(String, f32)>,
+    rivals: HashMap<String, Rivals>,
     options: DetectOptions,
     engine: Engine,
 }
@@ -69,6 +73,7 @@ impl Detector {
         let meshes: Vec<_> =
             models.iter().filter_map(|model| Some((model.class.clone(), model.mesh_diagonal()?))).collect();
         meshes.iter().try_for_each(|(class, diagonal)| options.check_distance(class, *diagonal))?;
+        let rivals = models.iter().filter_map(|model| Some((model.class.clone(), model.rivals.clone()?))).collect();
         let (mut engine, mut stars, mut searches) = (Engine::new(gpu), Vec::new(), Vec::new());
         for model in models {
             match model {
@@ -84,7 +89,7 @@ impl Detector {
         }
         searches.splice(..0, Group::load(engine.recorder(), stars, &options)?.into_iter().map(Search::Stars));
         engine.recorder().submit()?;
-        Ok(Self { searches, meshes, options, engine })
+        Ok(Self { searches, meshes, rivals, options, engine })
     }
 
     /// Replaces `DetectOptions::camera`, for the images that follow.
@@ -185,6 +190,6 @@ impl Detector {
             all.iter_mut().zip(by_image).for_each(|(all, found)| all.extend(found));
         }
         all.iter_mut().for_each(|found| found.sort_by(|a, b| b.score.total_cmp(&a.score)));
-        Ok(all)
+        Ok(all.into_iter().map(|found| nms::suppress_rivals(&self.rivals, found)).collect())
     }
 }

@@ -3,14 +3,15 @@
 use futures_util::future::try_join_all;
 use rayon::prelude::*;
 
+use super::nms::Found;
 use super::pose::Posing;
 use super::view_choice::Located;
-use super::{DetectOptions, Detection, ScoreMap, coarse_to_fine, description, nms, pooling, view_choice};
+use super::{DetectOptions, Detection, ScoreMap, box_choice, coarse_to_fine, description, nms, pooling, view_choice};
 use crate::dpm::{self, Hit, LoadedModel, Query, Scores, Target};
 use crate::engine::Engine;
 use crate::features::{Input, Pyramid, Request};
 use crate::gpu::Recorder;
-use crate::model::StarModel;
+use crate::model::{Common, StarModel};
 use crate::rigid::Cascade;
 use crate::{ImageView, Result};
 
@@ -32,6 +33,8 @@ struct Member {
     request: Request,
     /// Where the model holds a mesh.
     cascade: Option<Cascade>,
+    /// The models that this search serves, each with its label.
+    classes: Vec<(usize, Common)>,
 }
 
 impl Group {
@@ -39,9 +42,20 @@ impl Group {
     pub fn load(recorder: &mut Recorder, models: Vec<StarModel>, options: &DetectOptions) -> Result<Vec<Self>> {
         let mut groups: Vec<Self> = Vec::new();
         for model in models {
+            let class = (model.label, model.common.clone());
+            let mut members = groups.iter_mut().flat_map(|group| &mut group.members);
+            if let Some(member) = members.find(|member| member.loaded.model.shares_search(&model)) {
+                member.classes.push(class);
+                continue;
+            }
             let loaded = LoadedModel::new(recorder, model)?;
             let cascade = loaded.model.body.as_ref().map(|body| Cascade::new(recorder, body)).transpose()?;
-            let member = Member { request: loaded.request(options.levels(&loaded.model)), loaded, cascade };
+            let member = Member {
+                request: loaded.request(options.levels(&loaded.model)),
+                loaded,
+                cascade,
+                classes: vec![class],
+            };
             let mut request = member.request.clone();
             if options.fast {
                 request.selection = coarse_to_fine::coarse_stage(request.interval);
@@ -135,14 +149,26 @@ impl Group {
 }
 
 impl Member {
+    /// What the components' score of an object must exceed. A box classifier may raise any above the threshold.
+    fn least_score(&self, options: &DetectOptions) -> f32 {
+        let (model, wanted) = (&self.loaded.model, options.threshold_for(&self.loaded.model));
+        if model.box_classifier.is_some() { wanted.min(model.recall_threshold) } else { wanted }
+    }
+
+    /// The score from which a coarse-to-fine search follows a window up.
+    fn follow_up_score(&self, options: &DetectOptions) -> f32 {
+        let model = &self.loaded.model;
+        let sure = model.box_classifier.as_ref().map(|classifier| classifier.settings.sure_score);
+        coarse_to_fine::threshold(model, sure.unwrap_or(options.threshold_for(model)))
+    }
+
     /// The search reaches far enough below the threshold that no detection depends on it. It keeps `share` of the
     /// windows that an exact search does.
     fn target(&self, images: &[ImageView<'_>], options: &DetectOptions, share: f32) -> Target<'_> {
         let model = &self.loaded.model;
-        let wanted = options.threshold_for(model);
-        let mut threshold = pooling::support_floor(model, pooling::least_raw_score(model, wanted));
+        let mut threshold = pooling::support_floor(model, pooling::least_raw_score(model, self.least_score(options)));
         if options.fast {
-            threshold = threshold.min(coarse_to_fine::threshold(model, wanted));
+            threshold = threshold.min(self.follow_up_score(options));
         }
         if model.viewpoint_classifier.is_some() {
             // The viewpoint classifier may choose any window on the object.
@@ -175,7 +201,7 @@ impl Member {
             return Ok(hits);
         }
         let (model, whole) = (&self.loaded.model, &self.request);
-        let threshold = coarse_to_fine::threshold(model, options.threshold_for(model));
+        let threshold = self.follow_up_score(options);
         let request = |(image, hits): (&ImageView, &Vec<Hit>)| {
             let budget = coarse_to_fine::Budget { image_size: image.size(), patches: self.loaded.patches(), sharers };
             coarse_to_fine::fine_stage(model, hits, threshold, whole, budget)
@@ -214,29 +240,37 @@ impl Member {
     }
 
     /// Each image's detections, from its hits, best first.
-    async fn conclude(
+    async fn conclude<'a>(
         &self,
         engine: &Engine,
-        images: &[ImageView<'_>],
-        hits: &[Vec<Hit>],
+        images: &[ImageView<'a>],
+        hits: &'a [Vec<Hit>],
         options: &DetectOptions,
     ) -> Result<Vec<Vec<Detection>>> {
         let model = &self.loaded.model;
-        let located = images.par_iter().zip(hits).map(|(&image, hits)| {
-            let objects = nms::objects(model, hits, options.threshold_for(model), image.size());
-            objects
-                .into_iter()
-                .filter(|found| options.wants(&found.bounding_box))
-                .map(|found| Located { image, hits, found })
-                .collect::<Vec<_>>()
-        });
-        let by_image: Vec<Vec<Located>> = located.collect();
-        let located: Vec<&Located> = by_image.iter().flatten().collect();
+        let objects =
+            |(image, hits)| nms::objects(model, Vec::as_slice(hits), self.least_score(options), ImageView::size(image));
+        let mut objects: Vec<_> = images.par_iter().zip(hits).map(objects).collect();
+        if let Some(classifier) = &model.box_classifier {
+            objects = box_choice::choose(engine, (model, classifier), images, objects).await?;
+        }
+        let wanted = |((&image, hits), objects): ((&ImageView<'a>, &'a Vec<Hit>), Vec<Found<'a>>)| {
+            let pairs = objects.into_iter().flat_map(|found| self.classes.iter().map(move |class| (found, class)));
+            let pairs = pairs.filter(|(found, (label, class))| {
+                found.label == *label
+                    && found.score > options.threshold_for(class)
+                    && options.wants(&found.bounding_box)
+            });
+            pairs.map(|(found, (_, common))| (Located { image, hits, found }, &common.class)).collect::<Vec<_>>()
+        };
+        let by_image: Vec<_> = images.iter().zip(hits).zip(objects).map(wanted).collect();
+        let (located, classes): (Vec<&Located>, Vec<&String>) =
+            by_image.iter().flatten().map(|(object, class)| (object, *class)).unzip();
         let choices = view_choice::choose(engine, model, &located).await?;
         let described = located
             .par_iter()
             .enumerate()
-            .map(|(index, object)| description::describe(model, object, choices.get(index)));
+            .map(|(index, object)| description::describe(model, classes[index], object, choices.get(index)));
         let mut described = described.collect::<Vec<Detection>>().into_iter();
         Ok(by_image.iter().map(|own| described.by_ref().take(own.len()).collect()).collect())
     }

@@ -1,5 +1,6 @@
 //! Models and images in, detections out.
 
+mod box_choice;
 mod box_prediction;
 mod camera_fit;
 pub(crate) mod coarse_to_fine;

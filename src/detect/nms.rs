@@ -1,21 +1,24 @@
 //! From one model's hits to its objects: clip, non-maximum suppression (NMS), predict the box, clip, NMS.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use glam::Vec2;
 
-use super::{box_prediction, pooling};
+use super::{Detection, box_prediction, pooling};
 use crate::dpm::Hit;
 use crate::geometry::BoundingBox;
-use crate::model::{Nms, StarModel};
+use crate::model::{Nms, Rivals, StarModel};
 
 /// A silhouette's convex hull is taken to have this many sides, and is widened by this share of its box's diagonal.
 const HULL_SIDES: usize = 16;
 const HULL_MARGIN: f32 = 0.02;
 
 /// An object, and the best window on it.
+#[derive(Clone, Copy)]
 pub(super) struct Found<'a> {
     pub hit: &'a Hit,
+    /// Its class among the box classifier's, or 0.
+    pub label: usize,
     pub score: f32,
     pub bounding_box: BoundingBox,
 }
@@ -36,7 +39,7 @@ pub(super) fn objects<'a>(model: &StarModel, hits: &'a [Hit], threshold: f32, im
     let mut pooled: Vec<_> = pooled.filter(|((_, score), _)| *score > threshold).collect();
     pooled.sort_by(|a, b| b.0.1.total_cmp(&a.0.1));
 
-    let found = |((hit, score), bounding_box)| Found { hit, score, bounding_box };
+    let found = |((hit, score), bounding_box)| Found { hit, label: 0, score, bounding_box };
     suppress(model.nms, pooled.into_iter(), frame).into_iter().map(found).collect()
 }
 
@@ -84,4 +87,17 @@ pub(super) fn suppress_silhouettes<T>(
         Some((item, own))
     });
     suppress(Nms { max_covered: 1.0, max_iou }, uncovered, frame)
+}
+
+/// Drops the detections, which come best first, whose object a rival class has. `rivals` are by class.
+pub(super) fn suppress_rivals(rivals: &HashMap<String, Rivals>, detections: Vec<Detection>) -> Vec<Detection> {
+    let mut kept: Vec<Detection> = Vec::new();
+    for found in detections {
+        let is_taken = rivals.get(&found.class).is_some_and(|Rivals { classes, max_iou }| {
+            let mut same_object = kept.iter().filter(|better| better.bounding_box.iou(&found.bounding_box) > *max_iou);
+            same_object.any(|better| classes.contains(&better.class))
+        });
+        kept.extend((!is_taken).then_some(found));
+    }
+    kept
 }

@@ -7,6 +7,7 @@ mod atlas;
 mod crops;
 mod gradient;
 mod grid;
+mod histograms;
 mod hog;
 mod hues;
 mod kept;
@@ -21,7 +22,7 @@ use std::sync::Arc;
 use glam::{IVec2, UVec2};
 
 pub(crate) use atlas::{AtlasLayout, Region, plan};
-pub(crate) use crops::{Crop, CropFeatures, crop};
+pub(crate) use crops::{Crop, CropFeatures, box_features, crop, crop_in_context};
 pub(crate) use grid::CellGrid;
 pub(crate) use kept::{KeptPyramid, Window, gather};
 pub(crate) use level::Pyramid;

@@ -1,6 +1,7 @@
 //! The kinds of model, and their files.
 
 pub(crate) mod body;
+pub(crate) mod box_classifier;
 #[cfg(feature = "dense")]
 pub(crate) mod dense;
 mod file;
@@ -23,11 +24,11 @@ pub use file::BUILT_IN_MODELS;
 pub use file::FORMAT_VERSION;
 pub use filter::{CHANNELS, Filter, FilterRef};
 pub(crate) use filter::{MIRRORED_CHANNEL, typical_feature};
-pub use post_processing::{Nms, Pooling, Support};
+pub use post_processing::{Nms, Pooling, Rivals, Support};
 pub use rigid::RigidModel;
 pub use shape::Shape;
 pub use star::{Component, Part, StarModel};
-pub(crate) use table::{Table, table_of};
+pub(crate) use table::{Table, rounded, table_of};
 pub use validate::{MAX_COMPONENTS, MAX_FILTER_SIDE, MAX_INTERVAL, MAX_PARTS};
 pub use viewpoint_classifier::{ClassifierSettings, ViewpointClassifier};
 
@@ -67,6 +68,8 @@ pub struct Common {
     pub recall_threshold: f32,
     /// The limits of non-maximum suppression.
     pub nms: Nms,
+    /// The classes that compete with it for objects, where a detector has their models too.
+    pub rivals: Option<Rivals>,
     /// The rotations after which the object looks the same.
     pub symmetry: SymmetryGroup,
     /// Where the model came from.

@@ -12,6 +12,16 @@ pub struct Nms {
     pub max_iou: f32,
 }
 
+/// Classes that were learnt together. An object has only one of them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rivals {
+    /// Their names.
+    pub classes: Vec<String>,
+    /// A detection is dropped if it has more IoU with a better one of these classes.
+    pub max_iou: f32,
+}
+
 /// The windows that have a say in a detection's score, box, viewpoint and parts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

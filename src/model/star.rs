@@ -1,8 +1,11 @@
 //! Mixtures of star-shaped deformable part models.
 
+use std::sync::Arc;
+
 use glam::{IVec2, UVec2};
 use serde::{Deserialize, Serialize};
 
+use super::box_classifier::BoxClassifier;
 use super::{Common, Filter, FilterRef, Pooling, Shape, Support, ViewpointClassifier};
 
 /// A mixture of components, each of which is a root filter with parts around it.
@@ -27,6 +30,10 @@ pub struct StarModel {
     pub shape: Option<Shape>,
     /// In models of a single mesh.
     pub(crate) body: Option<Box<super::body::Body>>,
+    /// In models that learnt from photos by the default method. The classes that share it share their components too.
+    pub(crate) box_classifier: Option<Arc<BoxClassifier>>,
+    /// The index among its classes.
+    pub(crate) label: usize,
 }
 
 impl StarModel {
@@ -42,12 +49,28 @@ impl StarModel {
             viewpoint_classifier: None,
             shape: None,
             body: None,
+            box_classifier: None,
+            label: 0,
         }
     }
 
     /// Whether the model tells azimuths.
     pub fn has_viewpoints(&self) -> bool {
         self.components.iter().any(|component| component.azimuth.is_some())
+    }
+
+    /// The number of classes that its box classifier tells apart, if it has one.
+    pub fn box_classes(&self) -> Option<usize> {
+        self.box_classifier.as_ref().map(|classifier| classifier.classes())
+    }
+
+    /// Whether one search serves both: they differ only in which of the box classifier's classes they report.
+    pub(crate) fn shares_search(&self, other: &Self) -> bool {
+        let Common { class, threshold, provenance, .. } = self.common.clone();
+        let common = Common { class, threshold, provenance, ..other.common.clone() };
+        self.box_classifier.is_some()
+            && self.box_classifier == other.box_classifier
+            && *self == Self { common, label: self.label, ..other.clone() }
     }
 
     /// In cells. The model must be valid.

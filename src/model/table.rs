@@ -32,3 +32,8 @@ pub(crate) fn table_of<'a>(columns: impl Iterator<Item = &'a [f32]>) -> Table {
     let columns: Vec<&[f32]> = columns.collect();
     Table::from_vec(columns.first().map_or(0, |first| first.len()), columns.len(), columns.concat())
 }
+
+/// As a model file stores it, if it is a compact one.
+pub(crate) fn rounded(table: &Table) -> Table {
+    Compact::of(table).table(table.nrows())
+}

@@ -37,6 +37,7 @@ impl Common {
         within("the interval", self.interval as usize, 1, MAX_INTERVAL as usize)?;
         sane([self.size_bias, self.threshold, self.recall_threshold])?;
         not_negative([self.nms.max_covered, self.nms.max_iou])?;
+        not_negative(self.rivals.iter().map(|rivals| rivals.max_iou))?;
         within("the number of symmetry axes", self.symmetry.axes.len(), 0, MAX_SYMMETRY_AXES)?;
         for axis in &self.symmetry.axes {
             within("the order of a symmetry", axis.order as usize, 0, MAX_SYMMETRY_ORDER)?;
@@ -83,6 +84,7 @@ impl StarModel {
         }
         self.shape.iter().try_for_each(Shape::check)?;
         self.viewpoint_classifier.iter().try_for_each(|classifier| classifier.check())?;
+        self.box_classifier.iter().try_for_each(|classifier| classifier.check(self.label))?;
         for (index, filter) in self.filters.iter().enumerate() {
             check_filter(filter).map_err(|reason| format!("filter {index}: {reason}"))?;
         }

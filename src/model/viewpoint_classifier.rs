@@ -4,9 +4,8 @@ use glam::{Vec2, Vec4};
 use nalgebra::{DVector, DVectorView};
 use serde::{Deserialize, Serialize};
 
-use super::table::Compact;
 use super::validate::{Checked, check_table, not_negative, within};
-use super::{CHANNELS, MAX_FILTER_SIDE, Table};
+use super::{CHANNELS, MAX_FILTER_SIDE, Table, rounded};
 
 const MAX_AXES: usize = 1024;
 const MAX_VIEWS: usize = 360;
@@ -81,7 +80,7 @@ impl ViewpointClassifier {
 
     /// Rounds the tables as a model file stores them.
     pub(crate) fn round(&mut self) {
-        self.named().into_iter().for_each(|(_, table)| *table = Compact::of(table).table(table.nrows()));
+        self.named().into_iter().for_each(|(_, table)| *table = rounded(table));
     }
 
     pub(super) fn named(&mut self) -> [(&'static str, &mut Table); 4] {

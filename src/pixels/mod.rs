@@ -5,7 +5,7 @@ mod edit;
 mod view;
 
 #[cfg(feature = "image")]
-pub(crate) use edit::{cut_out, resized};
+pub(crate) use edit::{cut_out, resized, turned};
 pub use view::{AsImageView, ImageView, PixelFormat, Strides};
 
 use crate::{Error, Result};

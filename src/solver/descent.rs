@@ -57,8 +57,8 @@ pub(crate) fn solve(weights: &mut [Block], examples: &mut [&mut Example], tolera
 fn rebuild(weights: &mut [Block], examples: &[&mut Example]) {
     weights.par_iter_mut().enumerate().for_each(|(index, block)| {
         block.clear();
-        for Example { alternatives } in examples.iter().map(|example| &**example) {
-            let moved: f32 = alternatives[1..].iter().map(|constraint| constraint.mass).sum();
+        for example in examples {
+            let (alternatives, moved) = (&example.alternatives, example.moved_mass());
             let factors = [moved].into_iter().chain(alternatives[1..].iter().map(|constraint| -constraint.mass));
             for (alternative, factor) in alternatives.iter().zip(factors).filter(|&(_, factor)| factor != 0.0) {
                 if let Some(vector) = alternative.vector.as_ref().filter(|vector| vector.block == index) {

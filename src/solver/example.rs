@@ -59,6 +59,11 @@ impl Example {
         }
     }
 
+    /// What its constraints hold: how much it weighs in the solution.
+    pub fn moved_mass(&self) -> f32 {
+        self.alternatives[1..].iter().map(|constraint| constraint.mass).sum()
+    }
+
     pub fn has_constraints(&self) -> bool {
         self.alternatives.len() > 1
     }

@@ -14,7 +14,7 @@ mod vector;
 
 pub(crate) use descent::{Solution, solve};
 pub(crate) use example::{Alternative, Example};
-pub(crate) use principal_axes::{leading_axes, principal_axes};
+pub(crate) use principal_axes::{leading_axes, principal_axes, rough_axes};
 #[cfg(test)]
 pub(crate) use vector::DENSE_STEPS;
 pub(crate) use vector::{Block, Vector, quantiser, vectorised};

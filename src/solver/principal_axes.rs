@@ -20,7 +20,12 @@ pub(crate) fn principal_axes(mut features: Table, count: usize, rng: &mut Rng) -
 
 /// Up to `count` orthonormal axes that hold most of the columns' energy.
 pub(crate) fn leading_axes(columns: &Table, count: usize, rng: &mut Rng) -> Table {
+    rough_axes(columns, count, ITERATIONS, rng)
+}
+
+/// Likewise, after so many iterations.
+pub(crate) fn rough_axes(columns: &Table, count: usize, iterations: usize, rng: &mut Rng) -> Table {
     let (across, count) = (columns.transpose(), count.min(columns.ncols()).min(columns.nrows()));
     let start = Table::from_fn(columns.nrows(), count, |_, _| rng.f32() - 0.5);
-    (0..ITERATIONS).fold(start, |axes, _| (columns * (&across * axes)).qr().q())
+    (0..iterations).fold(start, |axes, _| (columns * (&across * axes)).qr().q())
 }

@@ -37,10 +37,10 @@ pub fn check(dataset: &Dataset, mut report: impl FnMut(Event)) -> Vec<LabelledIm
 
 fn check_class(images: &[(LabelledImage, [u32; 2])], class: &str, report: &mut impl FnMut(Event)) -> Result<()> {
     let with_class = images.iter().filter(|(image, _)| image.may_show(class));
-    let photos = with_class.map(|(image, size)| Scene::new(image, class, *size, 0, report)).collect();
+    let photos = with_class.map(|(image, size)| Scene::new(image, &[class.into()], *size, 0, report)).collect();
     let (scenes, settings) = (Scenes::new(photos, report), Settings::new(class));
     let recipe = Recipe::new(&scenes, &[], &settings, report)?;
-    let schedule = Schedule::new(&scenes.all, true, &mut Rng::with_seed(settings.seed));
+    let schedule = Schedule::new(&scenes.all, &recipe, &mut Rng::with_seed(settings.seed));
     let design = Design::new(&scenes, &schedule.kept_back, &recipe, &settings, report)?;
     Loss { method: recipe.method, grid: &recipe.grid }.report_misfits(&design.mixture, &scenes.all, report);
     Ok(())

@@ -10,6 +10,7 @@ use super::mining::examples::Examples;
 use super::mixture::Mixture;
 use super::scenes::scene::Scene;
 use crate::data::Mesh;
+use crate::geometry::BoundingBox;
 use crate::gpu::Gpu;
 use crate::outputs::{self, CHECKPOINT_MAGIC as MAGIC, Kind};
 use crate::{Error, Result, files};
@@ -22,12 +23,21 @@ pub(super) struct State {
     pub mixture: Mixture,
     pub examples: Examples,
     pub threshold: Option<f32>,
+    /// After the last round: their scenes and windows, hardest first.
+    pub negatives: Vec<(usize, BoundingBox)>,
 }
 
 /// Stands for all that decides the model: the program, the adapter, the settings, the pixels, labels and meshes.
-pub(super) fn fingerprint(gpu: &Gpu, settings: &Settings, scenes: &[Scene], meshes: &[Mesh]) -> u64 {
+pub(super) fn fingerprint(
+    gpu: &Gpu,
+    settings: &Settings,
+    classes: &[String],
+    scenes: &[Scene],
+    meshes: &[Mesh],
+) -> u64 {
     let mut hash = Xxh3::new();
-    let run = serde_json::json!([env!("CARGO_PKG_VERSION"), gpu.adapter(), format!("{:?}", gpu.tuning()), settings]);
+    let run =
+        serde_json::json!([env!("CARGO_PKG_VERSION"), gpu.adapter(), format!("{:?}", gpu.tuning()), settings, classes]);
     hash.update(run.to_string().as_bytes());
     for scene in scenes {
         hash.update(

@@ -15,6 +15,7 @@ mod benchmark;
 pub(crate) mod cad;
 mod check;
 mod checkpoint;
+mod classes;
 pub(crate) mod dense;
 mod event;
 mod finish;
@@ -28,6 +29,7 @@ mod trainer;
 
 pub use benchmark::time_renderings;
 pub use check::check;
+pub use classes::train_classes;
 pub use dense::{DenseTraining, Seed, train_dense};
 pub use event::Event;
 pub use settings::{Method, Poses, Settings};

@@ -77,7 +77,8 @@ pub struct Settings {
     /// Any but `Upright` gives a rigid model, and needs one mesh.
     pub poses: Poses,
     /// Degrees of rotation in the image's plane, either way. `None` takes 0, 45 and 180 for the three kinds of `poses`.
-    /// More than 0 gives a rigid model.
+    /// With a mesh, more than 0 gives a rigid model. Photos are also learnt turned; with `None` and the default method,
+    /// they are if their objects have no top.
     pub roll: Option<f32>,
     /// Parts in each component (8 by default) or, with the method 3d, on the whole object (20).
     pub parts: Option<usize>,
@@ -124,8 +125,16 @@ impl Settings {
     }
 
     /// Whether they give a rigid model, whose training writes no checkpoint.
-    pub fn is_rigid(&self) -> bool {
-        self.poses != Poses::Upright || self.roll > Some(0.0)
+    pub(super) fn is_rigid(&self, meshes: usize) -> bool {
+        self.poses != Poses::Upright || (self.roll > Some(0.0) && meshes > 0)
+    }
+
+    /// The files that a run on so many classes may leave: `checkpoint`, and then that path with `.2`, `.3` and so on.
+    pub fn checkpoints(&self, classes: usize) -> Vec<PathBuf> {
+        let later = |first: &PathBuf| {
+            (2..=classes + classes / 2).map(|number| first.with_added_extension(number.to_string())).collect()
+        };
+        self.checkpoint.iter().flat_map(|first| [vec![first.clone()], later(first)].concat()).collect()
     }
 
     /// Checks that the numbers make sense.

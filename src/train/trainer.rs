@@ -1,14 +1,17 @@
 //! The one trainer behind all methods: a warm start, rounds with roots alone, and rounds with parts.
 
 use fastrand::Rng;
+use glam::BVec2;
 
 use super::cad::parts_3d;
 use super::cad::scene_renderer::SceneRenderer;
 use super::cad::synthetic::add_synthetic_scenes;
 use super::checkpoint::{State, fingerprint};
+use super::finish::box_classifier::BoxLearner;
 use super::finish::priors::pose_priors;
 use super::finish::viewpoint_classifier::ViewLearner;
 use super::finish::{calibration, regression};
+use super::mining::boxes::lie_at_any_angle;
 use super::mining::examples::{Costs, Examples, PositiveKey};
 use super::mining::loss::Loss;
 use super::mining::miner::Miner;
@@ -21,6 +24,7 @@ use super::plan::schedule::{Round, Schedule};
 use super::plan::views::Design;
 use super::scenes::scene::{ObjectId, Scene};
 use super::scenes::sizing::Scenes;
+use super::scenes::turned::{QUARTER_TURNS, turns_within};
 use super::{Event, Method, Settings};
 use crate::data::{Dataset, Mesh};
 use crate::engine::Engine;
@@ -53,22 +57,34 @@ const BACKGROUND_SHARE_WITH_PARTS: f32 = 0.5;
 /// learnt as background. `report` hears of choices, skipped data and progress.
 ///
 /// A checkpoint is left in place: remove it once the model is saved.
-pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl FnMut(Event)) -> Result<Model> {
+pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, report: impl FnMut(Event)) -> Result<Model> {
+    Ok(train_together(gpu, dataset, std::slice::from_ref(&settings.class), settings, report)?.swap_remove(0))
+}
+
+/// A model for each class, all with the same components. The first is `settings.class`, and any more need a recipe
+/// with a box classifier.
+pub(super) fn train_together(
+    gpu: &Gpu,
+    dataset: &Dataset,
+    classes: &[String],
+    settings: &Settings,
+    mut report: impl FnMut(Event),
+) -> Result<Vec<Model>> {
     settings.validate()?;
     if settings.method == Some(Method::Dense) {
         return Err(Error::InvalidSetting("the method dense needs a clip: call train_dense".into()));
     }
-    if settings.is_rigid() {
-        return super::rigid::train(gpu, dataset, settings, &mut report);
+    if settings.is_rigid(dataset.meshes.len()) {
+        return Ok(vec![super::rigid::train(gpu, dataset, settings, &mut report)?]);
     }
     let (mut rng, meshes) = (Rng::with_seed(settings.seed), &dataset.meshes);
     // With CAD models, photos may be there only as background, but then none of them has labels.
     if meshes.is_empty() || !dataset.classes().is_empty() {
         dataset.require_class(&settings.class)?;
     }
-    let mut scenes = Scenes::new(Scene::read_all(dataset, &settings.class, &mut report), &mut report);
+    let mut scenes = Scenes::new(Scene::read_all(dataset, classes, &mut report), &mut report);
     if meshes.is_empty() {
-        scenes.require_objects(&settings.class)?;
+        classes.iter().try_for_each(|class| scenes.require_objects(class))?;
     }
     let recipe = Recipe::new(&scenes, meshes, settings, &mut report)?;
     if !meshes.is_empty() {
@@ -79,6 +95,18 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
         return Err(Error::UnusableData(reason.into()));
     }
     let mut engine = Engine::new(gpu);
+    let turns = match settings.roll {
+        None if recipe.classifies_boxes && lie_at_any_angle(&engine, &scenes.all, classes)? => {
+            report(Event::Note(
+                "the objects have no top, so they are also learnt turned; a roll of 0 stops this".into(),
+            ));
+            QUARTER_TURNS.into()
+        }
+        roll => turns_within(roll.unwrap_or(0.0)),
+    };
+    if !turns.is_empty() {
+        scenes.add_turned(&turns, &mut rng)?;
+    }
     let (renderer, mut viewpoint_classifier) = (SceneRenderer::new(engine.recorder(), meshes, &scenes.all)?, None);
     let mut learner = ViewLearner { engine: &mut engine, renderer: &renderer, scenes: &mut scenes.all };
     if recipe.method.has_views() && recipe.grid.period.degrees().is_none() {
@@ -87,31 +115,41 @@ pub fn train(gpu: &Gpu, dataset: &Dataset, settings: &Settings, mut report: impl
     if let Some(count @ 1..) = viewpoint_classifier.as_ref().map(|classifier| learner.sort(classifier)).transpose()? {
         report(Event::Note(format!("{count} objects without an azimuth were sorted into views by their looks")));
     }
-    let schedule = Schedule::new(&scenes.all, recipe.parts > 0, &mut rng);
+    let schedule = Schedule::new(&scenes.all, &recipe, &mut rng);
     let design = Design::new(&scenes, &schedule.kept_back, &recipe, settings, &mut report)?;
     let priors = || pose_priors(&recipe, meshes, &scenes.all, viewpoint_classifier.is_some());
     let shape = (recipe.method == Method::ThreeD).then(|| parts_3d::mean_shape(meshes, priors()));
     let plan = Plan { settings, meshes, scenes, recipe, schedule, design, shape };
     let mut trainer = Trainer { miner: plan.miner(engine, renderer), plan: &plan, report };
     let misfits = trainer.miner.loss.report_misfits(&plan.design.mixture, &plan.scenes.all, &mut trainer.report);
-    let fingerprint = fingerprint(gpu, settings, &plan.scenes.all, meshes);
+    let fingerprint = fingerprint(gpu, settings, classes, &plan.scenes.all, meshes);
     let mut state = match trainer.resume(fingerprint)? {
         Some(state) => state,
         None => trainer.warm_start(&mut rng)?,
     };
+    let save = |state: &State| settings.checkpoint.iter().try_for_each(|path| state.save(path, fingerprint));
     while state.rounds_done < plan.schedule.rounds.len() {
-        if let Some(path) = &settings.checkpoint {
-            state.save(path, fingerprint)?;
-        }
+        save(&state)?;
         trainer.round(&mut state)?;
     }
+    // Other classes may follow, and a run that is killed then need not learn these again.
+    save(&state)?;
     trainer.report_unplaced(&state, &misfits);
     let mut model = trainer.finish(&state, viewpoint_classifier);
     if let [mesh] = &meshes[..] {
         model.body = Some(Box::new(super::rigid::body_of(gpu, mesh, dataset, settings)?));
     }
+    if plan.recipe.classifies_boxes {
+        let flips = BVec2::new(plan.recipe.grid.mirror, plan.recipe.grid.mirror && turns.contains(&180.0));
+        let learner = BoxLearner { scenes: &plan.scenes.all, classes, flips };
+        model.box_classifier = Some(learner.learn(&trainer.miner.engine, &state.negatives, settings.seed)?.into());
+    }
     (trainer.report)(Event::Progress(1.0));
-    model.validate().map(|()| model.into())
+    let for_class = |(label, class): (usize, &String)| {
+        let own = StarModel { common: Common { class: class.clone(), ..model.common.clone() }, label, ..model.clone() };
+        own.validate().map(|()| own.into())
+    };
+    classes.iter().enumerate().map(for_class).collect()
 }
 
 /// All that is fixed before the first round.
@@ -190,15 +228,16 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         let costs = self.plan.costs(false);
         let mut start = WarmStart { scenes, engine: &mut self.miner.engine, renderer: &self.miner.pyramids.renderer };
         start.run(&mut mixture, &self.plan.design.initial, &usable, costs, rng)?;
-        Ok(State { rounds_done: 0, mixture, examples: Examples::default(), threshold: None })
+        Ok(State { rounds_done: 0, mixture, examples: Examples::default(), threshold: None, negatives: Vec::new() })
     }
 
     fn round(&mut self, state: &mut State) -> Result<()> {
         let (number, rounds) = (state.rounds_done, &self.plan.schedule.rounds);
         let round = &rounds[number];
+        let scenes = &self.plan.scenes.all;
         if number == self.plan.schedule.calibration_round {
-            let unseen: Vec<_> =
-                self.plan.schedule.kept_back.iter().map(|&index| &self.plan.scenes.all[index]).collect();
+            let kept_back = self.plan.schedule.kept_back.iter().map(|&index| &scenes[index]);
+            let unseen: Vec<_> = kept_back.filter(|scene| !scene.is_turned()).collect();
             state.threshold = Some(calibration::threshold(&self.miner.engine.gpu, self.model(state).into(), &unseen)?);
         }
         if round.starts_stage {
@@ -230,9 +269,13 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
             rounds: rounds.len(),
             objective,
             gap,
-            positives: state.examples.placements.len(),
+            positives: state.examples.placements.keys().filter(|id| !scenes[id.scene].is_turned()).count(),
             negatives: state.examples.negatives(),
         });
+        if state.rounds_done == rounds.len() {
+            state.negatives = state.examples.hardest_negatives(&state.mixture.model(""));
+            state.examples.forget_features();
+        }
         Ok(())
     }
 

@@ -32,10 +32,11 @@ const LAYERS: &[(&str, &[&str])] = &[
             "finish checkpoint",
             "rigid",
             "trainer check benchmark dense",
+            "classes",
         ],
     ),
-    ("train/scenes", &["clutter", "scene", "sizing"]),
-    ("train/mining", &["box_sample loss pyramids", "examples", "miner warm_start"]),
+    ("train/scenes", &["clutter", "scene", "sizing", "turned"]),
+    ("train/mining", &["box_sample boxes loss pyramids", "examples", "miner warm_start"]),
     ("data/mesh", &["axes paint pieces", "faces simplify surface", "gltf obj off ply symmetry", "formats"]),
 ];
 

@@ -2,6 +2,7 @@
 
 mod bop;
 mod cad;
+mod classes;
 mod cli;
 mod coarse_to_fine;
 mod dense;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use dpm3d::data::{Dataset, LabelledImage, Object, write_image};
 use dpm3d::image::{Rgb, RgbImage, imageops};
-use dpm3d::train::{Event, Settings, check, train};
+use dpm3d::train::{Event, Method, Settings, check, train};
 use dpm3d::{BoundingBox, DetectOptions, Detector, Model};
 
 use crate::cli::run;
@@ -38,9 +38,13 @@ fn plates(folder: &Path, sizes: &[[u32; 2]]) -> Vec<LabelledImage> {
 
 /// The model, the objects that the last round learnt, and those that were named.
 fn trained(images: &[LabelledImage]) -> (Model, usize, Vec<String>) {
+    trained_by(None, images)
+}
+
+fn trained_by(method: Option<Method>, images: &[LabelledImage]) -> (Model, usize, Vec<String>) {
     let (dataset, mut settings) = (Dataset::new(images.into()), Settings::new("plate"));
     let (mut learnt, mut named, mut foretold) = (0, Vec::new(), Vec::new());
-    settings.parts = Some(0);
+    (settings.method, settings.parts) = (method, Some(0));
     let model = train(&gpu(), &dataset, &settings, |event| match event {
         Event::Round { positives, .. } => learnt = positives,
         Event::SkippedObject(reason) => named.push(reason),
@@ -103,7 +107,8 @@ fn crowds_partly_labelled_photos_and_copies_give_no_background() {
     let (clean, mut pixels) = (plates(folder.path(), &[[80, 60]; 6]), random_image(9, 400, 300));
     let all: Vec<Object> =
         (0..12).map(|at| draw_plate(&mut pixels, [10 + at % 4 * 96, 20 + at / 4 * 90], [80, 60])).collect();
-    let score_with = |more: Vec<LabelledImage>| best_score(trained(&[clean.clone(), more].concat()).0, &pixels);
+    let score_with =
+        |more: Vec<_>| best_score(trained_by(Some(Method::Voc), &[clean.clone(), more].concat()).0, &pixels);
     let unlabelled = saved(folder.path(), 90, &pixels, Vec::new());
     let mut crowd = Object::new("plate", BoundingBox::of_image([400, 300]));
     (crowd.crowd, crowd.difficult) = (true, true);

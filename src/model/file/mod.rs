@@ -112,7 +112,7 @@ fn serialise(models: &[Model]) -> std::result::Result<Vec<u8>, Box<dyn std::erro
     let (mut writer, mut classes) = (Writer::default(), Vec::new());
     for (index, model) in models.iter().enumerate() {
         writer.prefix = prefix(index);
-        classes.push(Class::write(model.clone(), &mut writer));
+        classes.push(Class::write(model.clone(), &models[..index], &mut writer));
     }
     let header = serde_json::to_string(&Header { version: FORMAT_VERSION, classes })?;
     Ok(writer.finish(METADATA_KEY, header)?)
@@ -134,6 +134,8 @@ fn parse(bytes: &[u8]) -> Parsed<Vec<Model>> {
         _ => return Err(format!("format version {} needs a newer dpm3d", header["version"])),
     };
     let Header { classes, .. } = serde_json::from_value(header).map_err(|error| error.to_string())?;
-    let read = |(index, class): (usize, Class)| class.read(&Reader { tensors: &tensors, prefix: prefix(index) });
-    classes.into_iter().enumerate().map(read).collect()
+    classes.into_iter().try_fold(Vec::new(), |mut models, class| {
+        models.push(class.read(&models, &Reader { tensors: &tensors, prefix: prefix(models.len()) })?);
+        Ok(models)
+    })
 }

@@ -14,12 +14,16 @@ use crate::geometry::{MeshFrame, SymmetryGroup};
 #[cfg(feature = "dense")]
 use crate::geometry::{ViewMesh, Viewpoint};
 use crate::model::body::{Body, Scoring};
+use crate::model::box_classifier::{BoxClassifier, BoxSettings};
 #[cfg(feature = "dense")]
 use crate::model::dense::{DenseModel, DenseSettings, Tables};
 use crate::model::rigid::{CELL_CHANNELS, RigidModel, TemplateBank};
 use crate::model::{
-    ClassifierSettings, Common, Component, Model, Nms, Pooling, Shape, StarModel, Support, ViewpointClassifier,
+    ClassifierSettings, Common, Component, Model, Nms, Pooling, Rivals, Shape, StarModel, Support, ViewpointClassifier,
 };
+
+/// Each gets a copy of the detector, so this bounds the memory that a small file can claim.
+const MAX_SHARERS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
@@ -51,6 +55,11 @@ enum Detector {
         pooling: Option<Pooling>,
         components: Vec<Component>,
     },
+    /// That of an earlier class, with its sections.
+    Shared {
+        class: usize,
+        label: usize,
+    },
     Rigid {
         elevations: [f32; 2],
         roll: f32,
@@ -81,6 +90,10 @@ struct Sections {
     viewpoint_classifier: Option<Classifier>,
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<BodySection>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    box_classifier: Option<BoxSection>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rivals: Option<Rivals>,
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }
@@ -97,10 +110,22 @@ struct BodySection {
     scoring: Scoring,
 }
 
+#[derive(Serialize, Deserialize)]
+struct BoxSection {
+    settings: BoxSettings,
+    label: usize,
+}
+
 impl Class {
-    /// Adds the model's tensors, and gives the rest.
-    pub fn write(model: Model, tensors: &mut Writer) -> Self {
+    /// Adds the model's tensors, and gives the rest. `earlier` are the models before it in the file.
+    pub fn write(model: Model, earlier: &[Model], tensors: &mut Writer) -> Self {
+        let shares = |other: &Model| model.as_star().zip(other.as_star()).is_some_and(|(a, b)| a.shares_search(b));
+        let sharers: Vec<usize> = (0..earlier.len()).filter(|&class| shares(&earlier[class])).collect();
+        let sharer = sharers.first().copied().filter(|_| sharers.len() < MAX_SHARERS);
         let (common, detector, sections) = match model {
+            Model::Star(star) if let Some(class) = sharer => {
+                (star.common, Detector::Shared { class, label: star.label }, Sections::default())
+            }
             Model::Star(star) => {
                 let StarModel {
                     common,
@@ -112,12 +137,15 @@ impl Class {
                     viewpoint_classifier,
                     shape,
                     body,
+                    box_classifier,
+                    label,
                 } = *star;
                 tensors.filters(&filters);
                 let viewpoint_classifier =
                     viewpoint_classifier.map(|classifier| Classifier::write(*classifier, tensors));
                 let body = body.map(|body| BodySection::write(*body, tensors));
-                let sections = Sections { shape, viewpoint_classifier, body, ..Sections::default() };
+                let box_classifier = box_classifier.map(|classifier| BoxSection::write(&classifier, label, tensors));
+                let sections = Sections { shape, viewpoint_classifier, body, box_classifier, ..Sections::default() };
                 (common, Detector::Star { padding, support, pooling, components }, sections)
             }
             Model::Rigid(rigid) => {
@@ -165,6 +193,7 @@ impl Class {
             nms,
             symmetry,
             provenance,
+            rivals,
         } = common;
         Self {
             name,
@@ -177,12 +206,12 @@ impl Class {
             nms,
             symmetry,
             detector,
-            sections,
+            sections: Sections { rivals, ..sections },
         }
     }
 
     /// The model is not validated yet.
-    pub fn read(self, tensors: &Reader) -> Parsed<Model> {
+    pub fn read(self, earlier: &[Model], tensors: &Reader) -> Parsed<Model> {
         let Self {
             name: class,
             provenance,
@@ -195,9 +224,19 @@ impl Class {
             symmetry,
             ..
         } = self;
-        let common =
-            Common { class, interval, extra_octave, size_bias, threshold, recall_threshold, nms, symmetry, provenance };
-        let Sections { shape, viewpoint_classifier, body, unknown } = self.sections;
+        let Sections { shape, viewpoint_classifier, body, box_classifier, rivals, unknown } = self.sections;
+        let common = Common {
+            class,
+            interval,
+            extra_octave,
+            size_bias,
+            threshold,
+            recall_threshold,
+            nms,
+            rivals,
+            symmetry,
+            provenance,
+        };
         if let Some(section) = unknown.keys().next() {
             return Err(format!("its section \"{section}\" needs a newer dpm3d"));
         }
@@ -207,6 +246,8 @@ impl Class {
                 let viewpoint_classifier =
                     viewpoint_classifier.map(|classifier| classifier.read(tensors)).transpose()?;
                 let (filters, body) = (tensors.filters()?, body.map(Box::new));
+                let label = box_classifier.as_ref().map_or(0, |section| section.label);
+                let box_classifier = box_classifier.map(|section| section.read(tensors)).transpose()?.map(Into::into);
                 Ok(StarModel {
                     common,
                     padding,
@@ -217,8 +258,19 @@ impl Class {
                     viewpoint_classifier,
                     shape,
                     body,
+                    box_classifier,
+                    label,
                 }
                 .into())
+            }
+            Detector::Shared { class, label } => {
+                let shared = earlier.get(class).and_then(Model::as_star).filter(|star| star.box_classifier.is_some());
+                let shared = shared.ok_or("a class shares the detector of no earlier one with a box classifier")?;
+                let shares = |other: &&StarModel| other.box_classifier == shared.box_classifier;
+                if earlier.iter().filter_map(Model::as_star).filter(shares).count() >= MAX_SHARERS {
+                    return Err(format!("more than {MAX_SHARERS} classes share a detector"));
+                }
+                Ok(StarModel { common, label, ..shared.clone() }.into())
             }
             Detector::Rigid { elevations, roll, mean } => {
                 let (basis, coefficients) = (tensors.table("basis")?, tensors.table("coefficients")?);
@@ -261,6 +313,24 @@ impl BodySection {
             triangles: tensors.records("body.triangles", Dtype::U32)?,
             points: tensors.records("body.points", Dtype::U8)?,
             colours: tensors.records("body.colours", Dtype::U8)?,
+        })
+    }
+}
+
+impl BoxSection {
+    fn write(classifier: &BoxClassifier, label: usize, tensors: &mut Writer) -> Self {
+        tensors.compact_table("box.axes", &classifier.axes);
+        tensors.compact_table("box.centres", &classifier.centres);
+        tensors.table("box.weights", &classifier.weights);
+        Self { settings: classifier.settings, label }
+    }
+
+    fn read(self, tensors: &Reader) -> Parsed<BoxClassifier> {
+        Ok(BoxClassifier {
+            settings: self.settings,
+            axes: tensors.compact_table("box.axes")?,
+            centres: tensors.compact_table("box.centres")?,
+            weights: tensors.table("box.weights")?,
         })
     }
 }

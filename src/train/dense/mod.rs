@@ -64,7 +64,7 @@ pub fn train_dense(
         dataset.require_class(&settings.class)?;
     }
     let mut rng = Rng::with_seed(settings.seed);
-    let scenes = Scene::read_all(dataset, &settings.class, &mut report);
+    let scenes = Scene::read_all(dataset, std::slice::from_ref(&settings.class), &mut report);
     instances::report_unusable(&scenes, &mut report);
     let backgrounds = backgrounds(&scenes, &mut rng);
     let backdrops = backdrops(&backgrounds)?;

@@ -1,6 +1,7 @@
 //! What a model gets besides its filters.
 
-pub(crate) mod calibration;
+pub(super) mod box_classifier;
+pub(super) mod calibration;
 pub(crate) mod priors;
 pub(crate) mod regression;
 pub(crate) mod viewpoint_classifier;

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::box_sample::BoxSample;
 use crate::dpm::Hit;
+use crate::geometry::BoundingBox;
+use crate::model::StarModel;
 use crate::solver::{self, Alternative, Block, Example, Solution, Vector};
 use crate::train::scenes::scene::ObjectId;
 
@@ -95,6 +97,20 @@ impl Examples {
         all.iter_mut().for_each(|example| example.prune(slack));
         self.background.retain(|_, example| example.has_constraints());
         solution
+    }
+
+    /// The scenes and the windows of the background's examples, from the one that weighs most in the solution.
+    pub fn hardest_negatives(&self, model: &StarModel) -> Vec<(usize, BoundingBox)> {
+        let mut all: Vec<_> = self.background.iter().map(|(key, example)| (key, example.moved_mass())).collect();
+        all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let window =
+            |key: &WindowKey| Hit::root(model, key.component, (0, key.level), key.position.into()).window(model);
+        all.into_iter().map(|(key, _)| (key.scene, window(key))).collect()
+    }
+
+    /// Keeps only the placements.
+    pub fn forget_features(&mut self) {
+        (self.positives, self.background) = Default::default();
     }
 
     pub fn negatives(&self) -> usize {

@@ -20,6 +20,8 @@ pub(crate) struct Recipe {
     pub method: Method,
     pub grid: ViewGrid,
     pub parts: usize,
+    /// A method that is named stays as its paper has it, without a box classifier.
+    pub classifies_boxes: bool,
 }
 
 impl Recipe {
@@ -65,6 +67,7 @@ impl Recipe {
             let (sum, count) = labelled.fold((0.0, 0.0), |(sum, count), elevation| (sum + elevation, count + 1.0));
             elevations.push(if count > 0.0 { (sum / count + USUAL_ELEVATION) / 2.0 } else { USUAL_ELEVATION });
         }
-        Ok(Self { method, grid: ViewGrid::new(views, elevations, mirror, Period::new(Some(period))), parts })
+        let grid = ViewGrid::new(views, elevations, mirror, Period::new(Some(period)));
+        Ok(Self { method, grid, parts, classifies_boxes: settings.method.is_none() && method == Method::Voc })
     }
 }

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::recipe::Recipe;
 use crate::train::scenes::scene::Scene;
 
 const ROOT_ROUNDS: usize = 3;
@@ -33,14 +34,18 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(scenes: &[Scene], with_parts: bool, rng: &mut Rng) -> Self {
-        let photos = (0..scenes.len()).filter(|&index| scenes[index].gives_background());
+    pub fn new(scenes: &[Scene], recipe: &Recipe, rng: &mut Rng) -> Self {
+        let with_parts = recipe.parts > 0;
+        let photos = (0..scenes.len()).filter(|&index| scenes[index].gives_background() && !scenes[index].is_turned());
         let (with, without): (Vec<usize>, Vec<usize>) = photos.partition(|&index| !scenes[index].objects.is_empty());
         let mut kept_back = Vec::new();
-        for group in [with, without] {
+        // A box classifier's scores need no calibration.
+        for group in [with, without].into_iter().filter(|_| !recipe.classifies_boxes) {
             let count = (group.len() / CALIBRATION_STRIDE).min(MOST_KEPT_BACK / 2);
             kept_back.extend(rng.choose_multiple(group, count));
         }
+        let hashes: Vec<u64> = kept_back.iter().map(|&index| scenes[index].hash).collect();
+        kept_back.extend((0..scenes.len()).filter(|&at| scenes[at].is_turned() && hashes.contains(&scenes[at].hash)));
         let count = ROOT_ROUNDS + if with_parts { PART_ROUNDS } else { FINAL_ROUNDS };
         let calibration_round = count - FINAL_ROUNDS;
         let round = |number: usize| {

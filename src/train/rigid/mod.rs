@@ -120,7 +120,7 @@ fn only_mesh<'a>(dataset: &'a Dataset, settings: &Settings) -> Result<&'a Mesh> 
         [mesh] => return Ok(mesh),
         meshes => format!("need exactly one mesh, and there are {}; train a model for each object", meshes.len()),
     };
-    Err(Error::InvalidSetting(format!("a roll, and the poses hemisphere and sphere, {problem}")))
+    Err(Error::InvalidSetting(format!("a mesh's roll, and the poses hemisphere and sphere, {problem}")))
 }
 
 /// The range of elevations, and the roll.

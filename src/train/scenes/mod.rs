@@ -3,3 +3,4 @@
 pub(crate) mod clutter;
 pub(crate) mod scene;
 pub(crate) mod sizing;
+pub(super) mod turned;

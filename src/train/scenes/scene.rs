@@ -1,6 +1,7 @@
 //! One training image, which is brought to a useful size whenever its pixels are needed.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use glam::{UVec2, Vec2};
 use image::RgbImage;
@@ -22,6 +23,8 @@ pub(crate) enum Source {
     Photo(PathBuf),
     /// A piece of a photo with this top left corner, for objects that are too small in the whole.
     Tile(PathBuf, UVec2),
+    /// One object of the scene with the same hash, turned in the image's plane.
+    Turned(Arc<RgbImage>),
     Clutter,
     Rendering(Rendering),
 }
@@ -72,7 +75,7 @@ impl Scene {
     }
 
     /// The photos at their own sizes, each once. Those that cannot be used are reported and left out.
-    pub fn read_all(dataset: &Dataset, class: &str, report: &mut impl FnMut(Event)) -> Vec<Self> {
+    pub fn read_all(dataset: &Dataset, classes: &[String], report: &mut impl FnMut(Event)) -> Vec<Self> {
         let read = |image: &LabelledImage| {
             let pixels = read_image(&image.path)?;
             image.check_size(pixels.dimensions().into())?;
@@ -81,17 +84,23 @@ impl Scene {
         let (images, mut all) = (dataset.without_copies(), Vec::new());
         for (image, facts) in images.iter().zip(images.par_iter().map(read).collect::<Vec<Result<_>>>()) {
             match facts {
-                Ok((size, hash)) => all.push(Scene::new(image, class, size, hash, report)),
+                Ok((size, hash)) => all.push(Scene::new(image, classes, size, hash, report)),
                 Err(error) => report(Event::SkippedImage(error.to_string())),
             }
         }
         all
     }
 
-    pub fn new(image: &LabelledImage, class: &str, size: [u32; 2], hash: u64, report: &mut impl FnMut(Event)) -> Self {
+    pub fn new(
+        image: &LabelledImage,
+        classes: &[String],
+        size: [u32; 2],
+        hash: u64,
+        report: &mut impl FnMut(Event),
+    ) -> Self {
         let mut scene = Self::generated(Source::Photo(image.path.clone()), hash, size.into(), Vec::new());
         scene.partly_labelled = image.partly_labelled;
-        for object in image.objects_for(class) {
+        for object in classes.iter().flat_map(|class| image.objects_for(class)) {
             let (whole, visible) = (object.bounding_box, object.bounding_box.intersection(&scene.frame()));
             let defect = image.defect(&object, size).filter(|_| !object.crowd);
             defect.iter().for_each(|reason| report(Event::SkippedObject(reason.clone())));
@@ -179,6 +188,10 @@ impl Scene {
         matches!(self.source, Source::Photo(_))
     }
 
+    pub fn is_turned(&self) -> bool {
+        matches!(self.source, Source::Turned(_))
+    }
+
     pub fn path(&self) -> Option<&std::path::Path> {
         if let Source::Photo(path) | Source::Tile(path, _) = &self.source { Some(path) } else { None }
     }
@@ -196,6 +209,7 @@ impl Scene {
         let original = match &self.source {
             Source::Photo(path) => read_image(path)?,
             Source::Tile(path, at) => cut_out(&read_image(path)?, at.as_ivec2(), self.original),
+            Source::Turned(pixels) => RgbImage::clone(pixels),
             Source::Clutter | Source::Rendering(_) => return Ok(clutter(self.hash, self.size())),
         };
         let photo = resized(original, self.resized);

@@ -23,7 +23,7 @@ const USUAL_PIXELS: f32 = 320e3;
 const MOST_PIXELS: f32 = 2e6;
 /// Objects that are still too small get a tile of this size around them.
 const TILE_SIZE: Vec2 = Vec2::new(480.0, 360.0);
-const FEWEST_OBJECTS: usize = 4;
+pub(crate) const FEWEST_OBJECTS: usize = 4;
 
 pub(crate) struct Scenes {
     pub all: Vec<Scene>,
@@ -109,7 +109,7 @@ impl Scenes {
     }
 
     pub fn require_objects(&self, class: &str) -> Result<()> {
-        match self.all.iter().map(|scene| scene.objects.len()).sum() {
+        match self.all.iter().flat_map(|scene| &scene.objects).filter(|object| object.is(class)).count() {
             FEWEST_OBJECTS.. => Ok(()),
             usable => Err(Error::UnusableData(format!(
                 "training needs at least {FEWEST_OBJECTS} usable objects of \"{class}\", and the data has {usable}; \
