@@ -56,8 +56,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
             (class.map_or(classes, |class| vec![class]), detections, false)
         }
         None => {
-            let models = choose_models(&arguments.models, class, &dataset)?;
-            let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
+            let (models, classes) = choose_models(&arguments.models, class, &dataset)?;
             classes.iter().try_for_each(|class| dataset.require_class(class))?;
             let given = arguments.pose.cameras(&image_paths(&dataset).cloned().collect::<Vec<_>>())?;
             let cameras: Vec<_> =
@@ -77,15 +76,24 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
         ))
         .into());
     }
-    let mut plots = Vec::new();
+    let (mut plots, mut sum) = (Vec::new(), 0.0);
     for (class, stem) in classes.iter().zip(plot_stems(&classes)) {
         let evaluation = eval::evaluate(&dataset, class, &detections)?;
+        sum += evaluation.ap;
         let out = &mut std::io::stdout().lock();
         if arguments.json { output::json_line(out, &evaluation) } else { print(out, &evaluation) }?;
         if let Some(folder) = &arguments.plots {
             let drawn = dpm3d::draw::draw_plots(&evaluation)?.into_iter();
             plots.extend(drawn.map(|(name, plot)| (folder.join(format!("{stem}-{name}.png")), plot)));
         }
+    }
+    if classes.len() > 1 && !arguments.json {
+        writeln!(
+            std::io::stdout(),
+            "mean AP (VOC2007) of {} classes: {:.1}",
+            classes.len(),
+            sum / classes.len() as f64
+        )?;
     }
     let inputs = image_paths(&dataset).chain(&arguments.models).chain(&arguments.results).chain([&arguments.data]);
     check_pictures(plots.iter().map(|(path, _)| path), inputs)?;
@@ -121,22 +129,42 @@ fn read_saved(path: &Path, dataset: &Dataset, class: Option<&str>) -> dpm3d::Res
     Ok(lines.into_iter().map(Option::unwrap_or_default).collect())
 }
 
-/// `class` picks among several models, and tells a single one what the data calls its objects.
-fn choose_models(names: &[PathBuf], class: Option<String>, dataset: &Dataset) -> Result<Vec<Model>, Failure> {
+/// The models to run, and the classes to score. `class` picks among several models, and tells a single one what the
+/// data calls its objects.
+fn choose_models(
+    names: &[PathBuf],
+    class: Option<String>,
+    dataset: &Dataset,
+) -> Result<(Vec<Model>, Vec<String>), Failure> {
     let mut models = load_models(names)?;
     for model in &mut models {
         bop_name(dataset, object_number(model)).into_iter().for_each(|name| model.class = name);
     }
-    match (class, models.as_mut_slice()) {
-        (Some(class), [only]) => only.class = class,
-        (Some(class), _) => models.retain(|model| same_class(&model.class, &class)),
-        (None, _) => {}
+    if let (Some(class), [only]) = (&class, models.as_mut_slice()) {
+        only.class.clone_from(class);
     }
-    let is_repeated = |at: usize| models[..at].iter().any(|earlier| same_class(&earlier.class, &models[at].class));
-    if models.is_empty() || (0..models.len()).any(is_repeated) {
+    let (all, labelled): (Vec<String>, _) =
+        (models.iter().map(|model| model.class.clone()).collect(), dataset.classes());
+    let wanted = class.as_deref().map_or(labelled, |class| vec![class]);
+    let (mut scored, others): (Vec<String>, Vec<String>) =
+        all.iter().cloned().partition(|own| wanted.iter().any(|class| same_class(own, class)));
+    match (&class, scored.is_empty()) {
+        (Some(class), true) => {
+            return Err(Failure::Usage(format!("no model is of {class:?}; there are: {}", all.join(", "))));
+        }
+        // The data then says which classes it has.
+        (None, true) => scored = others,
+        (None, false) if !others.is_empty() => output::note(format_args!("the data has no {}", others.join(", "))),
+        _ => {}
+    }
+    if (0..scored.len()).any(|at| scored[..at].iter().any(|earlier| same_class(earlier, &scored[at]))) {
         return Err(Failure::Usage("give exactly one model for each class to score".into()));
     }
-    Ok(models)
+    // Rivals may take objects from those that are scored.
+    let is_rival =
+        |model: &Model| model.rivals.iter().flat_map(|rivals| &rivals.classes).any(|own| scored.contains(own));
+    models.retain(|model| scored.contains(&model.class) || is_rival(model));
+    Ok((models, scored))
 }
 
 /// Detections for each image, and whether an image was unreadable. Its objects then count as missed.

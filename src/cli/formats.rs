@@ -10,7 +10,8 @@ use super::bop::{self, BopRows};
 use super::ids::Ids;
 use super::output;
 
-const COLUMNS: &str = "class         score      x1      y1      x2      y2 azimuth";
+const COLUMNS: &str = " score      x1      y1      x2      y2 azimuth";
+const LEAST_CLASS_WIDTH: usize = 12;
 /// Of the table's further columns for poses.
 const POSE_WIDTH: usize = 48;
 
@@ -48,11 +49,12 @@ pub struct Printer<W> {
 
 impl<W: Write> Printer<W> {
     pub fn start(mut out: W, format: Format, ids: Ids, bop: Option<BopRows>, has_poses: bool) -> Result<Self> {
+        let columns = format!("{:<1$} {COLUMNS}", "class", class_width(&ids));
         match format {
             Format::Table if has_poses => {
-                writeln!(out, "{COLUMNS} elevation    roll         x         y         z  image")?
+                writeln!(out, "{columns} elevation    roll         x         y         z  image")?
             }
-            Format::Table => writeln!(out, "{COLUMNS}  image")?,
+            Format::Table => writeln!(out, "{columns}  image")?,
             Format::Bop => writeln!(out, "{}", bop::HEADER)?,
             Format::Csv => writeln!(out, "image,class,x1,y1,x2,y2,azimuth,elevation,score,frame,time")?,
             Format::Coco => write!(out, "[")?,
@@ -65,11 +67,11 @@ impl<W: Write> Printer<W> {
         if let Some(bop) = &mut self.bop {
             return bop.print(&mut self.out, line);
         }
-        let more = if self.has_poses { POSE_WIDTH } else { 0 };
+        let (width, more) = (class_width(&self.ids), if self.has_poses { POSE_WIDTH } else { 0 });
         match self.format {
             Format::Jsonl => return output::json_line(&mut self.out, line),
             Format::Table if line.detections.is_empty() => {
-                writeln!(self.out, "{:<59}{:more$}  {}", "(nothing)", "", title(line))?
+                writeln!(self.out, "{:<2$}  {}", "(nothing)", title(line), width + 1 + COLUMNS.len() + more)?
             }
             Format::Csv if line.detections.is_empty() => self.row(line, None)?,
             _ => {}
@@ -94,7 +96,7 @@ impl<W: Write> Printer<W> {
                     let edges = format!("{x1:>7.1} {y1:>7.1} {x2:>7.1} {y2:>7.1}");
                     writeln!(
                         self.out,
-                        "{class:<12} {score:>6.2} {edges} {azimuth:>7}{:more$}  {}",
+                        "{class:<width$} {score:>6.2} {edges} {azimuth:>7}{:more$}  {}",
                         pose_columns(detection),
                         title(line)
                     )?;
@@ -132,6 +134,10 @@ impl<W: Write> Printer<W> {
         self.printed += 1;
         write!(self.out, "{}\n{result}", if self.printed > 1 { "," } else { "" })
     }
+}
+
+fn class_width(ids: &Ids) -> usize {
+    ids.classes.iter().map(|class| class.chars().count()).fold(LEAST_CLASS_WIDTH, usize::max)
 }
 
 /// The translation has four digits, in any units.

@@ -26,9 +26,10 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Outcome {
     check_pictures(&arguments.output, [&arguments.model])?;
     let mut models = load_models(&[arguments.model])?;
+    let all = models.iter().map(|model| model.class.as_str()).collect::<Vec<_>>().join(", ");
     models.retain(|model| arguments.class.as_ref().is_none_or(|class| same_class(&model.class, class)));
     match (&models[..], &arguments.output) {
-        ([], _) => return Err(Failure::Usage("the model has no such class; without --class, all are listed".into())),
+        ([], _) => return Err(Failure::Usage(format!("the model has no such class; it has: {all}"))),
         ([model], Some(path)) => dpm3d::data::write_image(path, &dpm3d::draw::draw_model(model)?)?,
         (_, Some(_)) => {
             return Err(Failure::Usage("the model has several classes; choose one to draw with --class".into()));

@@ -201,7 +201,7 @@ impl Arguments {
             let (images, left_out) = labelled.negatives_in(folder, &classes)?;
             if left_out > 0 {
                 output::note(format_args!(
-                    "{left_out} photos in {} have labels, and are no negatives",
+                    "{left_out} photos in {} have labels that rule them out as negatives",
                     folder.display()
                 ));
             }

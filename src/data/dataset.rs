@@ -165,7 +165,9 @@ impl Dataset {
             // One rare class among several goes without a score.
             if let Some(class) = class.filter(|_| if count == 0 { classes.len() == 1 } else { count == group.len() }) {
                 let (count, class) = (group.len(), &classes[class]);
-                let reason = format!("cannot hold out {share} of {count} photos or named objects of \"{class}\"");
+                let reason = format!(
+                    "cannot hold out {share} of {count} photos or named objects of \"{class}\": one side would have none"
+                );
                 return Err(Error::UnusableData(reason));
             }
             held.extend(rng.choose_multiple(group, count));

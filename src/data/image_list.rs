@@ -48,7 +48,10 @@ pub(super) fn files_where(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> R
             Err(error) => match error.path().unwrap_or(folder).to_owned() {
                 // A broken link is reported when it is read, like any unreadable file.
                 path if path.is_symlink() => path,
-                path => return Err(Error::Io { path, source: error.into() }),
+                path => {
+                    let source = error.into_io_error().unwrap_or(std::io::ErrorKind::Other.into());
+                    return Err(Error::Io { path, source });
+                }
             },
         };
         if is_wanted(&path) {

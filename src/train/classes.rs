@@ -5,9 +5,10 @@ use std::collections::VecDeque;
 use super::trainer::{train, train_together};
 use super::{Event, Settings};
 use crate::data::{Dataset, Object, same_class};
+use crate::geometry::quantile;
 use crate::gpu::Gpu;
 use crate::model::{Model, Rivals};
-use crate::train::scenes::sizing::FEWEST_OBJECTS;
+use crate::train::scenes::sizing::{FEWEST_OBJECTS, need_enlarging};
 use crate::{Error, Result};
 
 /// A class with more objects gets components of its own.
@@ -19,7 +20,7 @@ const MOST_SCORE_WEIGHT: f32 = 0.5;
 const RIVAL_OVERLAP: f32 = 0.7;
 
 /// Like `train`, for each of `classes` in place of `settings.class`, or for every class of the data if there are none.
-/// The models are in that order. Together, they give each object one class.
+/// In that case, one that cannot be learnt is left out with a note. The models are in that order. Together, they give each object one class.
 ///
 /// It leaves its checkpoints at some of `Settings::checkpoints`.
 pub fn train_classes(
@@ -29,7 +30,8 @@ pub fn train_classes(
     settings: &Settings,
     mut report: impl FnMut(Event),
 ) -> Result<Vec<Model>> {
-    let classes = if classes.is_empty() { trainable(dataset, &mut report)? } else { without_repeats(classes) };
+    let are_named = !classes.is_empty();
+    let classes = if are_named { without_repeats(classes) } else { trainable(dataset, &mut report)? };
     if let [class] = &classes[..] {
         return Ok(vec![train(gpu, dataset, &Settings { class: class.clone(), ..settings.clone() }, report)?]);
     }
@@ -50,19 +52,31 @@ pub fn train_classes(
             Event::SkippedImage(_) | Event::SkippedObject(_) => report(skipped.push_mut(event).clone()),
             _ => report(event),
         };
-        let trained = train_together(gpu, dataset, &group, &settings, relay)?;
-        let classifier = trained[0].as_star().and_then(|star| star.box_classifier.as_ref());
-        if group.len() == 1 || classifier.is_some_and(|own| own.settings.score_weight <= MOST_SCORE_WEIGHT) {
-            models.extend(trained);
-        } else {
-            report(Event::Note("colour and texture tell too little, so each class gets its own components".into()));
-            waiting = group.into_iter().chain(waiting.into_iter().flatten()).map(|class| vec![class]).collect();
-        }
+        let reason = match train_together(gpu, dataset, &group, &settings, relay) {
+            Ok(trained) if group.len() == 1 || relies_on_box_classifier(&trained[0]) => {
+                models.extend(trained);
+                continue;
+            }
+            Ok(_) => "colour and texture tell too little".into(),
+            Err(Error::UnusableData(reason)) if group.len() > 1 => reason,
+            Err(Error::UnusableData(reason)) if !(are_named || models.is_empty() && waiting.is_empty()) => {
+                report(Event::Note(format!("{:?} is left out: {reason}", group[0])));
+                continue;
+            }
+            Err(error) => return Err(error),
+        };
+        report(Event::Note(format!("each class gets its own components: {reason}")));
+        waiting = group.into_iter().chain(waiting.into_iter().flatten()).map(|class| vec![class]).collect();
     }
     models.sort_by_key(|model: &Model| classes.iter().position(|class| *class == model.class));
     let rivals = Rivals { classes, max_iou: RIVAL_OVERLAP };
     models.iter_mut().for_each(|model| model.rivals = Some(rivals.clone()));
     Ok(models)
+}
+
+fn relies_on_box_classifier(model: &Model) -> bool {
+    let classifier = model.as_star().and_then(|star| star.box_classifier.as_ref());
+    classifier.is_some_and(|own| own.settings.score_weight <= MOST_SCORE_WEIGHT)
 }
 
 fn objects_of<'a>(dataset: &'a Dataset, class: &str) -> impl Iterator<Item = &'a Object> {
@@ -76,7 +90,10 @@ fn trainable(dataset: &Dataset, report: &mut impl FnMut(Event)) -> Result<Vec<St
         return Err(Error::UnusableData(format!("no class of the data has {FEWEST_OBJECTS} objects to learn from")));
     }
     if !rare.is_empty() {
-        report(Event::Note(format!("classes with under {FEWEST_OBJECTS} objects are left out: {}", rare.join(", "))));
+        report(Event::Note(format!(
+            "classes with under {FEWEST_OBJECTS} objects to train on are left out: {}",
+            rare.join(", ")
+        )));
     }
     Ok(enough)
 }
@@ -94,5 +111,8 @@ fn groups(dataset: &Dataset, classes: &[String], settings: &Settings) -> VecDequ
             && objects_of(dataset, class).all(|object| object.azimuth.is_none())
     };
     let (sharers, others): (Vec<String>, Vec<String>) = classes.iter().cloned().partition(may_share);
-    sharers.chunks(MOST_SHARERS).chain(others.chunks(1)).map(Vec::from).collect()
+    let is_small =
+        |class: &String| need_enlarging(quantile(objects_of(dataset, class).map(|own| own.bounding_box.area()), 0.5));
+    let (small, usual): (Vec<String>, Vec<String>) = sharers.into_iter().partition(is_small);
+    usual.chunks(MOST_SHARERS).chain(small.chunks(MOST_SHARERS)).chain(others.chunks(1)).map(Vec::from).collect()
 }

@@ -98,7 +98,7 @@ pub(super) fn train_together(
     let turns = match settings.roll {
         None if recipe.classifies_boxes && lie_at_any_angle(&engine, &scenes.all, classes)? => {
             report(Event::Note(
-                "the objects have no top, so they are also learnt turned; a roll of 0 stops this".into(),
+                "the objects seem to lie at any angle, so they are also learnt turned; --roll 0 stops this".into(),
             ));
             QUARTER_TURNS.into()
         }
@@ -139,6 +139,7 @@ pub(super) fn train_together(
     if let [mesh] = &meshes[..] {
         model.body = Some(Box::new(super::rigid::body_of(gpu, mesh, dataset, settings)?));
     }
+    model.provenance.extend((classes.len() > 1).then(|| ("trained together".into(), classes.join(", "))));
     if plan.recipe.classifies_boxes {
         let flips = BVec2::new(plan.recipe.grid.mirror, plan.recipe.grid.mirror && turns.contains(&180.0));
         let learner = BoxLearner { scenes: &plan.scenes.all, classes, flips };

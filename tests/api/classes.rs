@@ -61,6 +61,10 @@ fn one_command_learns_all_classes_and_gives_each_object_its_own_by_colour() {
     let (status, scores, notes) = run(home, "train labels.csv --parts 0 --holdout 0.2 -o tags.dpm");
     assert!(status == 0 && notes.contains("left out: speck") && !notes.contains("turned"), "{notes}");
     assert!(scores.contains("green: 2 objects") && !home.join("tags.dpm.checkpoint").exists(), "{scores}");
+    Dataset::new(dataset.images[1..3].into()).save_csv(home.join("some.csv")).unwrap();
+    let (status, scores, notes) = run(home, "eval some.csv -m tags.dpm");
+    assert!(status == 0 && notes.contains("has no blue") && scores.ends_with("of 2 classes: 100.0\n"), "{scores}");
+    assert!(run(home, "eval some.csv -m tags.dpm --class rod").2.contains("blue, green, red"));
     assert!(run(home, "train --cad a.stl -o a.dpm").2.contains("name it with --class"));
 
     let (models, bytes) =
@@ -82,6 +86,34 @@ fn one_command_learns_all_classes_and_gives_each_object_its_own_by_colour() {
     for [width, height] in [[0, 0], [1, 1], [300, 2], [41, 40]] {
         let found = detect(&models, Threshold::Score(-9.0), &random_image(1, width, height));
         assert!(found.iter().all(|one| one.score.is_finite()));
+    }
+}
+
+#[test]
+fn a_class_of_small_objects_is_learnt_apart_and_one_that_cannot_be_learnt_is_left_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut dataset, mut settings) = (tags(folder.path(), (0..4).map(|_| (0, 0.0))), Settings::new(""));
+    for (class, side) in [("dust", 4.0), ("grain", 30.0)] {
+        let object = Object::new(class, BoundingBox::new(2.0, 2.0, side + 2.0, side + 2.0));
+        dataset.images.iter_mut().for_each(|image| image.objects.push(object.clone()));
+    }
+    settings.parts = Some(0);
+    let mut notes = String::new();
+    let models = train_classes(&gpu(), &dataset, &[], &settings, |event| notes += &format!("{event:?}")).unwrap();
+    assert!(models.iter().map(|model| (&*model.class, model.extra_octave)).eq([("blue", false), ("grain", true)]));
+    assert!(notes.contains("is left out"), "{notes}");
+}
+
+#[test]
+fn a_saved_box_classifier_keeps_its_meaning() {
+    let models = Model::load_all("tests/fixtures/format-2-shared.dpm").unwrap();
+    for (tag, score, edges) in [(0, 0.906, [35.7, 48.6, 129.8, 97.1]), (1, 0.847, [35.7, 53.2, 131.9, 101.7])] {
+        let found = detect(&models, Threshold::Default, &photo(12 + tag as u64, tag, 0.0).0);
+        assert!(
+            found.len() == 1 && found[0].class == TAGS[tag].0 && (found[0].score - score).abs() < 0.01,
+            "{found:?}"
+        );
+        assert!(found[0].bounding_box.iou(&edges.into()) > 0.98, "{found:?}");
     }
 }
 

@@ -38,6 +38,11 @@ pub(crate) fn usual_scale(scene: &Scene) -> f32 {
     (USUAL_PIXELS / scene.frame().area()).sqrt().min(1.0)
 }
 
+/// For objects with this median area in pixels.
+pub(crate) fn need_enlarging(area: f32) -> bool {
+    area < LEAST_ROOT_AREA * SMALLEST_SHARE
+}
+
 impl Scenes {
     /// Sizes the photos. Objects that are too small in the files themselves are reported and ignored.
     pub fn new(photos: Vec<Scene>, report: &mut impl FnMut(Event)) -> Self {
@@ -46,8 +51,7 @@ impl Scenes {
         let mut areas: Vec<f32> = objects.map(|object| object.bounding_box.area()).collect();
         areas.sort_by(f32::total_cmp);
         let percentile = |share: usize| areas.get(areas.len() * share / 100).copied().unwrap_or(LEAST_ROOT_AREA);
-        let mut scenes =
-            Self { all: Vec::new(), root_area: 0.0, enlarged: percentile(50) < LEAST_ROOT_AREA * SMALLEST_SHARE };
+        let mut scenes = Self { all: Vec::new(), root_area: 0.0, enlarged: need_enlarging(percentile(50)) };
         let area_zoom = scenes.zoom().powi(2);
         scenes.root_area = (percentile(20) * area_zoom).clamp(LEAST_ROOT_AREA, MOST_ROOT_AREA);
         let least_area = LEAST_ROOT_AREA * SMALLEST_SHARE / area_zoom;
@@ -113,7 +117,7 @@ impl Scenes {
             FEWEST_OBJECTS.. => Ok(()),
             usable => Err(Error::UnusableData(format!(
                 "training needs at least {FEWEST_OBJECTS} usable objects of \"{class}\", and the data has {usable}; \
-                 difficult and skipped ones do not count"
+                 difficult, skipped and held-out ones do not count"
             ))),
         }
     }
