@@ -65,6 +65,9 @@ pub enum Error {
     /// The device was lost or refused the work.
     #[error("the GPU failed: {0}")]
     Device(String),
+    /// The verifier's network could not be fetched or run.
+    #[error("{0}")]
+    Network(String),
     /// A picture could not be drawn.
     #[error("cannot draw: {0}")]
     Drawing(String),
@@ -82,6 +85,10 @@ impl Error {
 
     pub(crate) fn device(reason: impl Display) -> Self {
         Self::Device(one_line(reason))
+    }
+
+    pub(crate) fn network(reason: impl Display) -> Self {
+        Self::Network(one_line(reason))
     }
 
     pub(crate) fn check_limit(what: &'static str, requested: u64, maximum: u64) -> Result<()> {

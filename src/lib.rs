@@ -34,6 +34,7 @@ pub mod gpu;
 pub mod hog;
 pub mod matching;
 pub mod model;
+mod network;
 #[cfg(feature = "image-files")]
 pub mod outputs;
 mod pixels;
@@ -54,6 +55,8 @@ pub use gpu::Gpu;
 #[cfg(feature = "image")]
 pub use image;
 pub use model::Model;
+#[cfg(feature = "verify")]
+pub use network::Network;
 pub use pixels::{AsImageView, ImageView, PixelFormat, Strides};
 pub use {nalgebra, wgpu};
 

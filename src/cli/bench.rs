@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::meshes::Orientation;
 use super::output::{self, Failure, Outcome};
+use super::verify::VerifyArguments;
 use super::{AdapterChoice, cache_folder, load_models};
 
 const WARM_UP_IMAGES: usize = 20;
@@ -29,6 +30,8 @@ pub struct Arguments {
     /// Search from coarse to fine, as `detect --fast` does
     #[arg(long)]
     fast: bool,
+    #[command(flatten)]
+    verify: VerifyArguments,
     /// Timed runs on each image
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -80,7 +83,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let (models, gpu) = (load_models(&arguments.models)?, adapter.open()?);
     let mut options = DetectOptions::default();
     options.fast = arguments.fast;
-    let mut detector = Detector::new(&gpu, models, options)?;
+    let mut detector = arguments.verify.detector(&gpu, models, options)?;
     detector.detect(&images[0])?;
     let (adapter, start_up_ms) = (gpu.adapter().clone(), milliseconds(start));
     let mut report = Report {

@@ -16,6 +16,7 @@ use super::formats::{Format, Printer};
 use super::ids::Ids;
 use super::output::{self, Failure, Outcome};
 use super::pose::PoseArguments;
+use super::verify::VerifyArguments;
 use super::{AdapterChoice, check_pictures, load_models, picture_paths};
 
 /// A video that claims more frames a second has a variable rate, and gives its clock's. It is drawn at the second rate.
@@ -39,6 +40,8 @@ pub struct Arguments {
     /// Search from coarse to fine; it misses a few objects
     #[arg(long)]
     fast: bool,
+    #[command(flatten)]
+    verify: VerifyArguments,
     /// How to print the detections
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
@@ -48,7 +51,7 @@ pub struct Arguments {
     /// Write each image or video with its detections into this folder
     #[arg(long, value_name = "DIR")]
     draw: Option<PathBuf>,
-    /// Skip objects whose box has, on its longer side, fewer pixels; this saves a lot of time
+    /// Skip objects whose box has, on its longer side, fewer pixels; a large size saves time, and 30 finds far cars
     #[arg(long, value_name = "PX")]
     min_size: Option<f32>,
     /// Skip objects whose box has, on its longer side, more pixels
@@ -88,7 +91,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let ids = Ids::new(&paths, classes, arguments.coco_labels.as_ref().map(CocoIds::load).transpose()?)?;
     let gives_poses = options.camera.is_some() && models.iter().any(|model| model.mesh_diagonal().is_some());
     let bop = (arguments.format == Format::Bop).then(|| BopRows::new(&models, &paths, gives_poses)).transpose()?;
-    let mut detector = Detector::new(&adapter.open()?, models, options)?;
+    let mut detector = arguments.verify.detector(&adapter.open()?, models, options)?;
 
     let (mut printer, mut first) =
         (Printer::start(std::io::stdout().lock(), arguments.format, ids, bop, gives_poses)?, 0);

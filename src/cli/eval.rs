@@ -11,6 +11,7 @@ use dpm3d::{DetectOptions, Detection, Detector, Model};
 
 use super::output::{self, Failure, Outcome};
 use super::pose::{PoseArguments, object_number};
+use super::verify::VerifyArguments;
 use super::{AdapterChoice, DATA_HELP, UniqueNames, check_pictures, image_paths, load_dataset, load_models};
 
 /// Score a model, or saved detections, against labels
@@ -24,7 +25,7 @@ pub struct Arguments {
     #[arg(long = "model", short, value_name = "M", group = "source")]
     models: Vec<PathBuf>,
     /// The output of `dpm3d detect --format jsonl` or, for a BOP folder, a .csv file of `--format bop`
-    #[arg(long, value_name = "FILE", group = "source")]
+    #[arg(long, value_name = "FILE", group = "source", conflicts_with = "verify")]
     results: Option<PathBuf>,
     /// The class to score [default: each one that both sides have]
     #[arg(long, value_name = "NAME")]
@@ -35,6 +36,8 @@ pub struct Arguments {
     /// Search from coarse to fine, as `detect --fast` does
     #[arg(long, conflicts_with = "results")]
     fast: bool,
+    #[command(flatten)]
+    verify: VerifyArguments,
     /// Write plots into this folder
     #[arg(long, value_name = "DIR")]
     plots: Option<PathBuf>,
@@ -65,7 +68,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
             options.fast = arguments.fast;
             arguments.pose.apply(&mut options, &cameras, &models)?;
             let (detections, failed) =
-                detect_all(Detector::new(&adapter.open()?, models, options)?, &dataset, &cameras)?;
+                detect_all(arguments.verify.detector(&adapter.open()?, models, options)?, &dataset, &cameras)?;
             (classes, detections, failed)
         }
     };

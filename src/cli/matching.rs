@@ -9,6 +9,7 @@ use dpm3d::matching::{Matcher, PairGeometry, Photo};
 use dpm3d::{DetectOptions, Detector};
 
 use super::output::{self, Failure, Outcome};
+use super::verify::VerifyArguments;
 use super::{AdapterChoice, check_pictures, load_model};
 
 /// Find the geometry between two photos of one object, even from opposite sides
@@ -27,6 +28,8 @@ pub struct Arguments {
     /// The score that the object must exceed [default: 0.4 below the model's own]
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     threshold: Option<f32>,
+    #[command(flatten)]
+    verify: VerifyArguments,
     /// Write each pair, with its parts and epipolar lines, into this folder
     #[arg(long, value_name = "DIR")]
     draw: Option<PathBuf>,
@@ -61,7 +64,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let model = load_model(&arguments.model)?;
     let matcher = Matcher::new(&model)?;
     let options = DetectOptions::with_threshold(Threshold::Score(arguments.threshold.unwrap_or(matcher.threshold())));
-    let mut photos = detect_all(&mut Detector::new(&adapter.open()?, vec![model], options)?, &paths)?;
+    let mut photos = detect_all(&mut arguments.verify.detector(&adapter.open()?, vec![model], options)?, &paths)?;
     if arguments.frozen_parts {
         photos.values_mut().for_each(Photo::freeze_parts);
     }

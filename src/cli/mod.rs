@@ -17,6 +17,7 @@ mod render;
 mod show;
 mod synthesize;
 mod train;
+mod verify;
 
 use std::collections::HashMap;
 use std::io::Write;

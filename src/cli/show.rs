@@ -47,6 +47,12 @@ pub fn run(arguments: Arguments) -> Outcome {
         if let Some(classes) = model.as_star().and_then(StarModel::box_classes) {
             writeln!(out, "classes of its box classifier: {classes}")?;
         }
+        if model.has_verifier() {
+            writeln!(out, "verifier: yes")?;
+        }
+        if let Some(pixels) = model.as_star().and_then(|star| star.small_image_pixels) {
+            writeln!(out, "extra octave: in images of up to {pixels} pixels, or by --min-size")?;
+        }
         model.as_star().map_or(Ok(()), |star| print_components(out, star))?;
         model.mesh_diagonal().map_or(Ok(()), |length| writeln!(out, "mesh diagonal, in its file's units: {length}"))?;
         if let Some(rigid) = model.as_rigid() {

@@ -1,5 +1,6 @@
 //! `dpm3d train`
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -7,14 +8,19 @@ use dpm3d::data::{Dataset, LabelledImage, Mesh};
 use dpm3d::detect::Threshold;
 use dpm3d::outputs::{self, Kind};
 use dpm3d::train::{Event, Method, Poses, Settings};
-use dpm3d::{DetectOptions, Detector, Model};
+use dpm3d::{DetectOptions, Model};
 
 use super::clip::DenseArguments;
 use super::meshes::Orientation;
 use super::output::{self, Failure, Outcome};
-use super::{AdapterChoice, DATA_HELP, image_paths, load_dataset};
+use super::verify::{self, VerifyArguments};
+use super::{AdapterChoice, DATA_HELP, image_paths, load_dataset, load_models};
 
 const PROGRESS_STEPS: usize = 1000;
+const MOST_SCORE: f32 = 1000.0;
+/// The arguments that shape a model's components, or what they have seen.
+const FROM_SCRATCH: [&str; 11] =
+    ["classes", "method", "views", "parts", "cad", "poses", "roll", "elevations", "no_mirror", "cost", "holdout"];
 
 /// Learn a detector from labelled photos, CAD models or a walk-around clip
 #[derive(clap::Args)]
@@ -71,6 +77,9 @@ pub struct Arguments {
     /// The SVM's C, summed over one component's objects; higher fits the training photos more closely
     #[arg(long, value_name = "C", default_value_t = Settings::COST)]
     cost: f32,
+    /// The model's default threshold [default: calibrated on the photos]
+    #[arg(long, value_name = "T", allow_negative_numbers = true, conflicts_with_all = ["clip", "update"])]
+    threshold: Option<f32>,
     /// The same seed, data and adapter give the same model
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -78,14 +87,21 @@ pub struct Arguments {
     #[arg(long, value_name = "MIB", default_value_t = (Settings::CACHE_BYTES >> 20) as u32)]
     cache: u32,
     #[command(flatten)]
+    verify: VerifyArguments,
+    /// With --verify: keep this model as it is, and only learn its verifier
+    #[arg(long, value_name = "MODEL", requires = "verify", conflicts_with_all = FROM_SCRATCH)]
+    from: Option<PathBuf>,
+    #[command(flatten)]
     dense: DenseArguments,
 }
 
-pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
+pub fn run(mut arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
+    let trained = arguments.from.clone().map(|name| load_models(&[name])).transpose()?;
+    arguments.classes.extend(trained.iter().flatten().map(|model| model.class.clone()));
     let settings = arguments.settings()?;
     let (dataset, held_out, mut inputs) = arguments.datasets()?;
     let checkpoints = settings.checkpoints(arguments.classes(&dataset).len());
-    inputs.extend(arguments.dense.inputs());
+    inputs.extend(arguments.dense.inputs().chain(arguments.from.clone()));
     let labels = arguments.dense.outputs();
     let written = checkpoints.iter().map(|path| (path.as_path(), Kind::Checkpoint));
     outputs::check(
@@ -95,10 +111,17 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
             .chain(labels.iter().map(|path| (path.as_path(), Kind::Labels))),
         inputs,
     )?;
-    let gpu = adapter.open()?;
+    for class in arguments.classes.iter().filter(|_| arguments.verify.verify) {
+        dpm3d::train::require_photos(&dataset, class)?;
+    }
+    let (network, gpu) = (arguments.verify.network()?, adapter.open()?);
     let (start, bar, mut failed) = (Instant::now(), output::progress_bar(PROGRESS_STEPS, "{percent}%"), false);
-    let report = |event: Event| {
-        if matches!(event, Event::SkippedObject(_) | Event::SkippedImage(_)) {
+    let mut skipped = HashSet::new();
+    let mut report = |event: Event| {
+        // The verifier reads the photos again.
+        if let Event::SkippedObject(reason) | Event::SkippedImage(reason) = &event
+            && skipped.insert(reason.clone())
+        {
             failed |= bar.suspend(|| output::skipped(&event));
         }
         show(event, &bar, start);
@@ -106,13 +129,19 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let models = if settings.method == Some(Method::Dense) {
         vec![arguments.dense.train(&gpu, &dataset, &settings, &arguments.output, report)?]
     } else {
-        let mut models = dpm3d::train::train_classes(&gpu, &dataset, &arguments.classes, &settings, report)?;
+        let train = || dpm3d::train::train_classes(&gpu, &dataset, &arguments.classes, &settings, &mut report);
+        let mut models = trained.map_or_else(train, Ok)?;
+        models.iter_mut().for_each(|model| model.threshold = arguments.threshold.unwrap_or(model.threshold));
+        if let Some(network) = &network {
+            bar.reset();
+            dpm3d::train::train_verifiers(&gpu, network, &dataset, &mut models, arguments.seed, report)?;
+        }
         for model in models.iter_mut().filter(|model| model.mesh_diagonal().is_some()) {
             let mesh = arguments.cad.first().and_then(|path| path.file_name());
             model.provenance.extend(mesh.map(|name| (super::pose::MESH_KEY.into(), name.to_string_lossy().into())));
         }
         Model::save_all(&models, &arguments.output)?;
-        for path in checkpoints.iter().filter(|path| path.exists()) {
+        for path in checkpoints.iter().filter(|path| arguments.from.is_none() && path.exists()) {
             std::fs::remove_file(path)
                 .unwrap_or_else(|error| output::warning(format_args!("{}: {error}", path.display())));
         }
@@ -122,7 +151,8 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     output::say(format_args!("wrote {} after {:.0} s", arguments.output.display(), start.elapsed().as_secs_f64()));
     if let Some(held_out) = held_out {
         let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
-        let detector = Detector::new(&gpu, models, DetectOptions::with_threshold(Threshold::HighRecall))?;
+        let detector =
+            verify::detector(&gpu, models, DetectOptions::with_threshold(Threshold::HighRecall), network.as_ref())?;
         let (detections, unreadable) =
             super::eval::detect_all(detector, &held_out, &vec![None; held_out.images.len()])?;
         output::say(format_args!("on {} held-out images:", held_out.images.len()));
@@ -154,8 +184,15 @@ impl Arguments {
         (settings.poses, settings.roll) = (self.poses, self.roll);
         settings.morph = !self.dense.no_morph;
         settings.validate()?;
+        if self.threshold.is_some_and(|threshold| !(-MOST_SCORE..=MOST_SCORE).contains(&threshold)) {
+            return Err(Failure::Usage(format!("the threshold must be from -{MOST_SCORE} to {MOST_SCORE}")));
+        }
         if self.dense.is_used() && *settings.method.get_or_insert(Method::Dense) != Method::Dense {
             return Err(Failure::Usage("--clip and --update are for the method dense".into()));
+        }
+        let is_rigid = settings.is_rigid(self.cad.len());
+        if self.verify.verify && (is_rigid || settings.method == Some(Method::Dense)) {
+            return Err(Failure::Usage("--verify is for star models, and not for rigid or dense ones".into()));
         }
         if self.classes.len() != 1 && (self.dense.is_used() || !self.cad.is_empty()) {
             return Err(Failure::Usage("a mesh or a clip shows one class; name it with --class".into()));

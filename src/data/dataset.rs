@@ -267,4 +267,9 @@ impl Object {
     pub fn is(&self, class: &str) -> bool {
         same_class(&self.class, class)
     }
+
+    /// Its azimuth, or else its range.
+    pub(crate) fn known_view(&self) -> Option<ViewRange> {
+        self.azimuth.map(|centre| ViewRange { centre, tolerance: 0.0 }).or(self.view_range)
+    }
 }

@@ -6,12 +6,12 @@ use super::{Detection, camera_fit, parts, viewpoint};
 use crate::dpm::Hit;
 use crate::model::{Component, StarModel};
 
-pub(super) fn describe(model: &StarModel, class: &str, object: &Located, choice: Option<&ViewChoice>) -> Detection {
-    let &Located { image, hits, found: Found { hit, score, bounding_box, .. } } = object;
-    let hit = choice.map_or(hit, |choice| choice.hit);
+pub(super) fn describe(model: &StarModel, class: &str, object: &Located, choice: &ViewChoice) -> Detection {
+    let &Located { image, hits, found: Found { score, bounding_box, .. } } = object;
+    let hit = choice.hit;
     let support = viewpoint::support(model, hit, hits);
     let (azimuth, elevation) = viewpoint::estimate(model, hit, &support);
-    let azimuth = azimuth.map(|azimuth| choice.map_or(azimuth, |choice| choice.refine(azimuth)));
+    let azimuth = azimuth.map(|azimuth| choice.refine(azimuth));
     let (class, component, parts) = (class.into(), hit.component, parts::locate(model, hit, &support));
     let azimuth_period = model.symmetry.azimuth_period().filter(|_| azimuth.is_some());
     let mut detection = Detection {

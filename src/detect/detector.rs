@@ -14,6 +14,7 @@ use crate::engine::Engine;
 use crate::geometry::Calibration;
 use crate::gpu::{Gpu, StageTime};
 use crate::model::{Model, Rivals};
+use crate::network::Network;
 use crate::{AsImageView, Error, ImageView, Result};
 
 /// Finds objects with one or more models. The models share a pyramid, and each gives the result that it gives alone,
@@ -66,6 +67,18 @@ impl Search {
 impl Detector {
     /// Loads the models onto the GPU. Shaders are compiled when the first image needs them.
     pub fn new(gpu: &Gpu, models: Vec<Model>, options: DetectOptions) -> Result<Self> {
+        Self::load(gpu, models, options, None)
+    }
+
+    /// Like `new`, but each model's verifier then scores its best boxes again, moves them, and has a say in their views.
+    /// That runs on the CPU, and takes the calling thread's time. Every model must have a verifier.
+    #[cfg(feature = "verify")]
+    pub fn verifying(gpu: &Gpu, models: Vec<Model>, options: DetectOptions, network: &Network) -> Result<Self> {
+        models.iter().try_for_each(Model::require_verifier)?;
+        Self::load(gpu, models, options, Some(network))
+    }
+
+    fn load(gpu: &Gpu, models: Vec<Model>, options: DetectOptions, network: Option<&Network>) -> Result<Self> {
         options.validate()?;
         if models.is_empty() {
             return Err(Error::InvalidSetting("a detector needs at least one model".into()));
@@ -87,7 +100,7 @@ impl Detector {
                 }
             }
         }
-        searches.splice(..0, Group::load(engine.recorder(), stars, &options)?.into_iter().map(Search::Stars));
+        searches.splice(..0, Group::load(engine.recorder(), stars, &options, network)?.into_iter().map(Search::Stars));
         engine.recorder().submit()?;
         Ok(Self { searches, meshes, rivals, options, engine })
     }

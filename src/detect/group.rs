@@ -3,15 +3,18 @@
 use futures_util::future::try_join_all;
 use rayon::prelude::*;
 
+use super::box_choice::Stage;
 use super::nms::Found;
 use super::pose::Posing;
 use super::view_choice::Located;
-use super::{DetectOptions, Detection, ScoreMap, box_choice, coarse_to_fine, description, nms, pooling, view_choice};
+use super::{DetectOptions, Detection, ScoreMap, coarse_to_fine, description, nms, pooling, view_choice};
 use crate::dpm::{self, Hit, LoadedModel, Query, Scores, Target};
 use crate::engine::Engine;
 use crate::features::{Input, Pyramid, Request};
 use crate::gpu::Recorder;
+use crate::model::verifier::Verifier;
 use crate::model::{Common, StarModel};
+use crate::network::Network;
 use crate::rigid::Cascade;
 use crate::{ImageView, Result};
 
@@ -29,19 +32,29 @@ pub(super) struct Group {
 
 struct Member {
     loaded: LoadedModel,
-    /// That of an exact search with this model alone.
+    /// That of an exact search with this model alone, in the smallest images.
     request: Request,
     /// Where the model holds a mesh.
     cascade: Option<Cascade>,
     /// The models that this search serves, each with its label.
     classes: Vec<(usize, Common)>,
+    /// Where its verifier is used.
+    network: Option<Network>,
 }
 
 impl Group {
     /// Models that have no window of a wanted size are left out.
-    pub fn load(recorder: &mut Recorder, models: Vec<StarModel>, options: &DetectOptions) -> Result<Vec<Self>> {
+    pub fn load(
+        recorder: &mut Recorder,
+        models: Vec<StarModel>,
+        options: &DetectOptions,
+        network: Option<&Network>,
+    ) -> Result<Vec<Self>> {
         let mut groups: Vec<Self> = Vec::new();
-        for model in models {
+        for mut model in models {
+            if let Some(verifier) = model.verifier.as_ref().filter(|_| network.is_some()) {
+                model.common.threshold = verifier.settings.threshold;
+            }
             let class = (model.label, model.common.clone());
             let mut members = groups.iter_mut().flat_map(|group| &mut group.members);
             if let Some(member) = members.find(|member| member.loaded.model.shares_search(&model)) {
@@ -51,10 +64,11 @@ impl Group {
             let loaded = LoadedModel::new(recorder, model)?;
             let cascade = loaded.model.body.as_ref().map(|body| Cascade::new(recorder, body)).transpose()?;
             let member = Member {
-                request: loaded.request(options.levels(&loaded.model)),
+                request: loaded.request(options.levels_in(&loaded.model, 0)),
                 loaded,
                 cascade,
                 classes: vec![class],
+                network: network.cloned(),
             };
             let mut request = member.request.clone();
             if options.fast {
@@ -118,7 +132,8 @@ impl Group {
         let mut maps = Vec::new();
         for member in &self.members {
             let (model, target) = (&member.loaded.model, member.target(&[image], options, 1.0));
-            let batch = [Input::photo(image, &member.request)];
+            let request = member.request_for(&image, options);
+            let batch = [Input::photo(image, &request)];
             let pieces = engine.each_atlas(&batch, |recorder, atlas| dpm::score_maps(recorder, atlas, &target)).await?;
             let joined = Scores::joined(pieces.into_iter().flatten().flatten()).into_iter();
             maps.extend(joined.map(|Scores { level, component, area, values }| ScoreMap {
@@ -141,7 +156,17 @@ impl Group {
         images: &[ImageView<'_>],
         options: &DetectOptions,
     ) -> Result<Vec<Vec<Vec<Hit>>>> {
-        let batch: Vec<Input> = images.iter().map(|&image| Input::photo(image, &self.request)).collect();
+        let request = |image: &ImageView| {
+            let own = self.members.iter().map(|member| member.request_for(image, options).levels);
+            let finest = own.filter(|levels| !levels.is_empty()).map(|levels| levels.start).min();
+            Request {
+                levels: finest.unwrap_or(self.request.levels.start)..self.request.levels.end,
+                ..self.request.clone()
+            }
+        };
+        let requests: Vec<Request> = images.iter().map(request).collect();
+        let batch: Vec<Input> =
+            images.iter().zip(&requests).map(|(&image, request)| Input::photo(image, request)).collect();
         let share = if options.fast { coarse_to_fine::COARSE_WINDOW_SHARE } else { 1.0 };
         let targets: Vec<Target> = self.members.iter().map(|member| member.target(images, options, share)).collect();
         engine.search(&batch, &targets).await
@@ -149,17 +174,31 @@ impl Group {
 }
 
 impl Member {
-    /// What the components' score of an object must exceed. A box classifier may raise any above the threshold.
+    /// What the components' score of an object must exceed. A later stage may raise any above the threshold.
     fn least_score(&self, options: &DetectOptions) -> f32 {
         let (model, wanted) = (&self.loaded.model, options.threshold_for(&self.loaded.model));
-        if model.box_classifier.is_some() { wanted.min(model.recall_threshold) } else { wanted }
+        if self.sure_score().is_some() { wanted.min(model.recall_threshold) } else { wanted }
+    }
+
+    fn verifier(&self) -> Option<(&Verifier, &Network)> {
+        self.loaded.model.verifier.as_deref().zip(self.network.as_ref())
+    }
+
+    /// Where a later stage looks at the boxes, the score above which it looks at all.
+    fn sure_score(&self) -> Option<f32> {
+        let classifier = self.loaded.model.box_classifier.as_ref().map(|classifier| classifier.settings);
+        classifier.or(self.verifier().map(|(verifier, _)| verifier.settings.boxes)).map(|settings| settings.sure_score)
+    }
+
+    /// That of an exact search in one image.
+    fn request_for(&self, image: &ImageView, options: &DetectOptions) -> Request {
+        Request { levels: options.levels_in(&self.loaded.model, image.pixel_count()), ..self.request.clone() }
     }
 
     /// The score from which a coarse-to-fine search follows a window up.
     fn follow_up_score(&self, options: &DetectOptions) -> f32 {
         let model = &self.loaded.model;
-        let sure = model.box_classifier.as_ref().map(|classifier| classifier.settings.sure_score);
-        coarse_to_fine::threshold(model, sure.unwrap_or(options.threshold_for(model)))
+        coarse_to_fine::threshold(model, self.sure_score().unwrap_or(options.threshold_for(model)))
     }
 
     /// The search reaches far enough below the threshold that no detection depends on it. It keeps `share` of the
@@ -174,9 +213,9 @@ impl Member {
             // The viewpoint classifier may choose any window on the object.
             threshold = threshold.min(model.recall_threshold);
         }
-        let queries = images.iter().map(|image| {
-            let cells =
-                image.pixel_count() as f32 / Pyramid::cell_pixels(self.request.levels.start, model.interval).powi(2);
+        let levels: Vec<_> = images.iter().map(|image| options.levels_in(model, image.pixel_count())).collect();
+        let queries = images.iter().zip(&levels).map(|(image, levels)| {
+            let cells = image.pixel_count() as f32 / Pyramid::cell_pixels(levels.start, model.interval).powi(2);
             let most = ((WINDOWS_A_CELL * cells).clamp(FEWEST_WINDOWS, MOST_WINDOWS) * share) as u32;
             vec![Query {
                 sizes: options.sizes(),
@@ -184,7 +223,7 @@ impl Member {
                 ..Query::new(threshold, most)
             }]
         });
-        Target { model: &self.loaded, levels: self.request.levels.clone(), queries: queries.collect() }
+        Target { model: &self.loaded, queries: queries.collect(), levels }
     }
 
     /// Each image's hits with those of the fine stage, in a coarse-to-fine search. `sharers` is the number of models in
@@ -200,11 +239,11 @@ impl Member {
         if !options.fast {
             return Ok(hits);
         }
-        let (model, whole) = (&self.loaded.model, &self.request);
+        let model = &self.loaded.model;
         let threshold = self.follow_up_score(options);
         let request = |(image, hits): (&ImageView, &Vec<Hit>)| {
             let budget = coarse_to_fine::Budget { image_size: image.size(), patches: self.loaded.patches(), sharers };
-            coarse_to_fine::fine_stage(model, hits, threshold, whole, budget)
+            coarse_to_fine::fine_stage(model, hits, threshold, &self.request_for(image, options), budget)
         };
         let requests: Vec<Request> = images.par_iter().zip(&hits).map(request).collect();
         let batch: Vec<Input> =
@@ -251,8 +290,10 @@ impl Member {
         let objects =
             |(image, hits)| nms::objects(model, Vec::as_slice(hits), self.least_score(options), ImageView::size(image));
         let mut objects: Vec<_> = images.par_iter().zip(hits).map(objects).collect();
-        if let Some(classifier) = &model.box_classifier {
-            objects = box_choice::choose(engine, (model, classifier), images, objects).await?;
+        let classifier = model.box_classifier.as_deref().map(|classifier| Stage::Classifier(classifier, engine));
+        let verifier = self.verifier().map(|(verifier, network)| Stage::Verifier(verifier, network));
+        for stage in [classifier, verifier].into_iter().flatten() {
+            objects = stage.choose(model.nms, images, objects).await?;
         }
         let wanted = |((&image, hits), objects): ((&ImageView<'a>, &'a Vec<Hit>), Vec<Found<'a>>)| {
             let pairs = objects.into_iter().flat_map(|found| self.classes.iter().map(move |class| (found, class)));
@@ -270,7 +311,7 @@ impl Member {
         let described = located
             .par_iter()
             .enumerate()
-            .map(|(index, object)| description::describe(model, classes[index], object, choices.get(index)));
+            .map(|(index, object)| description::describe(model, classes[index], object, &choices[index]));
         let mut described = described.collect::<Vec<Detection>>().into_iter();
         Ok(by_image.iter().map(|own| described.by_ref().take(own.len()).collect()).collect())
     }

@@ -7,7 +7,7 @@ use glam::Vec2;
 use super::{Detection, box_prediction, pooling};
 use crate::dpm::Hit;
 use crate::geometry::BoundingBox;
-use crate::model::{Nms, Rivals, StarModel};
+use crate::model::{Nms, Rivals, StarModel, VIEWS};
 
 /// A silhouette's convex hull is taken to have this many sides, and is widened by this share of its box's diagonal.
 const HULL_SIDES: usize = 16;
@@ -21,6 +21,8 @@ pub(super) struct Found<'a> {
     pub label: usize,
     pub score: f32,
     pub bounding_box: BoundingBox,
+    /// As in `BoxPrediction`.
+    pub views: Option<[f32; VIEWS]>,
 }
 
 /// `hits` are best first. Those that score too low to be detections still support the others.
@@ -39,7 +41,7 @@ pub(super) fn objects<'a>(model: &StarModel, hits: &'a [Hit], threshold: f32, im
     let mut pooled: Vec<_> = pooled.filter(|((_, score), _)| *score > threshold).collect();
     pooled.sort_by(|a, b| b.0.1.total_cmp(&a.0.1));
 
-    let found = |((hit, score), bounding_box)| Found { hit, label: 0, score, bounding_box };
+    let found = |((hit, score), bounding_box)| Found { hit, label: 0, score, bounding_box, views: None };
     suppress(model.nms, pooled.into_iter(), frame).into_iter().map(found).collect()
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::features::Pyramid;
 use crate::geometry::{BoundingBox, Calibration};
-use crate::model::{Common, StarModel};
+use crate::model::{CELL_SIZE, Common, StarModel};
 use crate::{Error, Result};
 
 /// Past the coarsest level of any image.
@@ -33,7 +33,8 @@ pub enum Threshold {
 pub struct DetectOptions {
     /// The score that a detection must exceed.
     pub threshold: Threshold,
-    /// Skips objects whose box has, on its longer side, fewer pixels. This saves a lot of time.
+    /// Skips objects whose box has, on its longer side, fewer pixels. A large size saves a lot of time; for a small one,
+    /// see `StarModel::small_image_pixels`.
     pub min_size: Option<f32>,
     /// Skips objects whose box has, on its longer side, more pixels.
     pub max_size: Option<f32>,
@@ -119,13 +120,31 @@ impl DetectOptions {
         self.min_size.is_none_or(|least| largest >= least) && self.max_size.is_none_or(|most| smallest <= most)
     }
 
-    /// The levels on which some component has a wanted size.
-    pub(super) fn levels(&self, model: &StarModel) -> Range<i32> {
-        self.levels_where(model, |level| (0..model.components.len()).any(|c| self.allows(model, c, level)))
+    /// The levels on which some component has a wanted size, in an image of so many pixels.
+    pub(super) fn levels_in(&self, model: &StarModel, pixels: u64) -> Range<i32> {
+        let is_wanted = |level: i32| (0..model.components.len()).any(|c| self.allows(model, c, level));
+        match model.small_image_pixels {
+            Some(most)
+                if pixels <= most.into() || self.min_size.is_some_and(|least| least < smallest_window(model)) =>
+            {
+                levels_from(-(model.interval as i32), model.interval, is_wanted)
+            }
+            _ => self.levels_where(model, is_wanted),
+        }
     }
 
     pub(super) fn levels_where(&self, model: &Common, is_wanted: impl Fn(i32) -> bool) -> Range<i32> {
-        let mut wanted = (model.finest_level()..END_OCTAVE * model.interval as i32).filter(|&level| is_wanted(level));
-        wanted.next().map_or(0..0, |first| first..wanted.next_back().unwrap_or(first) + 1)
+        levels_from(model.finest_level(), model.interval, is_wanted)
     }
+}
+
+/// The longer side, in pixels, of the smallest window without the extra octave.
+fn smallest_window(model: &StarModel) -> f32 {
+    let sides = model.components.iter().map(|component| model.size_of(component.root).max_element());
+    sides.min().unwrap_or(0) as f32 * CELL_SIZE as f32
+}
+
+fn levels_from(finest: i32, interval: u32, is_wanted: impl Fn(i32) -> bool) -> Range<i32> {
+    let mut wanted = (finest..END_OCTAVE * interval as i32).filter(|&level| is_wanted(level));
+    wanted.next().map_or(0..0, |first| first..wanted.next_back().unwrap_or(first) + 1)
 }

@@ -15,6 +15,13 @@ pub(crate) struct Responses {
     heading: Vec2,
 }
 
+/// The response at an azimuth, from those of views that are evenly spaced from 0.
+pub(super) fn interpolated(responses: impl ExactSizeIterator<Item = f32>, azimuth: f32) -> f32 {
+    let step = 360.0 / responses.len() as f32;
+    let share = |view: usize| (1.0 - azimuth_distance(step * view as f32, azimuth) / step).max(0.0);
+    responses.enumerate().map(|(view, response)| share(view) * response).sum()
+}
+
 impl Responses {
     /// One for each of `features`.
     pub fn of(classifier: &ViewpointClassifier, features: &[CropFeatures]) -> Vec<Self> {
@@ -31,10 +38,9 @@ impl Responses {
         all.collect()
     }
 
-    /// How much speaks for an azimuth. The views are evenly spaced, and interpolated.
+    /// How much speaks for an azimuth.
     pub fn support_for(&self, azimuth: f32) -> f32 {
-        let share = |view: f32| (1.0 - azimuth_distance(view, azimuth) * self.views.len() as f32 / 360.0).max(0.0);
-        let gradients: f32 = self.views.iter().map(|&(view, response)| share(view) * response).sum();
+        let gradients = interpolated(self.views.iter().map(|view| view.1), azimuth);
         gradients + self.settings.hue_weight * self.heading.dot(Vec2::from_angle(azimuth.to_radians()))
     }
 
@@ -46,6 +52,7 @@ impl Responses {
     /// The mean of the views around this one, by their responses.
     pub fn peak(&self, centre: f32) -> Option<f32> {
         let near = self.views.iter().filter(|view| azimuth_distance(view.0, centre) < self.settings.peak_degrees);
-        mean_azimuth(near.map(|&(view, response)| (view, response.max(0.0))))
+        let floor = self.settings.peak_floor * near.clone().fold(0.0, |best, view| view.1.max(best));
+        mean_azimuth(near.map(|&(view, response)| (view, (response - floor).max(0.0))))
     }
 }

@@ -1,10 +1,11 @@
-//! Chooses each detection's view with the viewpoint classifier, which was trained only to tell views apart. The
-//! components must also tell objects from clutter, and often score the front and the rear alike.
+//! Chooses each detection's view with the viewpoint classifier and the verifier, which were trained to tell views
+//! apart. The components must also tell objects from clutter, and often score the front and the rear alike.
 
 use rayon::prelude::*;
 
 use super::nms::Found;
 use super::pooling::on_object;
+use super::responses::interpolated;
 use super::{Responses, box_prediction};
 use crate::dpm::Hit;
 use crate::engine::Engine;
@@ -23,13 +24,13 @@ pub(super) struct Located<'a> {
     pub found: Found<'a>,
 }
 
-/// The window whose view wins on one object, and the responses to the box that goes with that view.
+/// The window whose view wins on one object, and the viewpoint classifier's responses to the box that goes with it.
 pub(super) struct ViewChoice<'a> {
     pub hit: &'a Hit,
-    responses: Responses,
+    responses: Option<Responses>,
 }
 
-/// One for each object, or none if the model has no classifier.
+/// One for each object.
 ///
 /// Each view's box biases the classifier towards that view, so the best competing view's box is classified too.
 pub(super) async fn choose<'a>(
@@ -37,11 +38,17 @@ pub(super) async fn choose<'a>(
     model: &StarModel,
     located: &[&Located<'a>],
 ) -> Result<Vec<ViewChoice<'a>>> {
-    let Some(classifier) = &model.viewpoint_classifier else { return Ok(Vec::new()) };
+    let Some(classifier) = &model.viewpoint_classifier else {
+        let choice = |&&Located { hits, ref found, .. }: &&Located<'a>| match found.views {
+            Some(_) => ViewChoice::new(model, found, &candidates(model, found, hits), None, None),
+            None => ViewChoice { hit: found.hit, responses: None },
+        };
+        return Ok(located.iter().map(choice).collect());
+    };
     let mut choices = Vec::new();
     for located in located.chunks(CLASSIFIED_TOGETHER) {
         let prepare = |&&Located { image, hits, ref found }: &&Located<'a>| {
-            let candidates: Vec<&Hit> = on_object(model, found.hit, hits, model.recall_threshold).collect();
+            let candidates = candidates(model, found, hits);
             let frame = BoundingBox::of_image(image.size());
             let competitor = candidates.iter().find(|hit| competes(model, hit, found.hit));
             let boxes: Vec<_> = [found.bounding_box]
@@ -56,10 +63,14 @@ pub(super) async fn choose<'a>(
         let mut responses = Responses::of(classifier, &engine.read_crops(&crops).await?).into_iter();
         choices.extend(located.iter().zip(contests).filter_map(|(object, (candidates, has_competitor))| {
             let (own, competitor) = (responses.next()?, has_competitor.then(|| responses.next()).flatten());
-            Some(ViewChoice::new(model, object.found.hit, &candidates, own, competitor))
+            Some(ViewChoice::new(model, &object.found, &candidates, Some(own), competitor))
         }));
     }
     Ok(choices)
+}
+
+fn candidates<'a>(model: &StarModel, found: &Found, hits: &'a [Hit]) -> Vec<&'a Hit> {
+    on_object(model, found.hit, hits, model.recall_threshold).collect()
 }
 
 fn competes(model: &StarModel, a: &Hit, b: &Hit) -> bool {
@@ -74,28 +85,33 @@ fn degrees_apart(model: &StarModel, a: &Hit, b: &Hit) -> f32 {
 impl<'a> ViewChoice<'a> {
     fn new(
         model: &StarModel,
-        leader: &'a Hit,
+        &Found { hit: leader, views, .. }: &Found<'a>,
         candidates: &[&'a Hit],
-        own: Responses,
+        own: Option<Responses>,
         competitor: Option<Responses>,
     ) -> Self {
-        let response =
-            |azimuth: f32| own.support_for(azimuth).midpoint(competitor.as_ref().unwrap_or(&own).support_for(azimuth));
-        let bonus: Vec<f32> =
-            model.components.iter().map(|one| own.settings.score_weight * one.azimuth.map_or(0.0, response)).collect();
+        let bonus = |azimuth: f32| {
+            let classifier = own.as_ref().map_or(0.0, |own| {
+                let other = competitor.as_ref().unwrap_or(own);
+                own.settings.score_weight * own.support_for(azimuth).midpoint(other.support_for(azimuth))
+            });
+            classifier + views.map_or(0.0, |views| interpolated(views.into_iter(), azimuth))
+        };
+        let bonus: Vec<f32> = model.components.iter().map(|one| one.azimuth.map_or(0.0, bonus)).collect();
         let merit = |hit: &Hit| hit.score + bonus[hit.component];
         let winner = candidates.iter().copied().max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(leader);
         // The components place the parts best where they score best.
         let is_near = |hit: &&Hit| degrees_apart(model, hit, winner) <= model.support.view_degrees / 2.0;
         let hit = candidates.iter().copied().find(is_near).unwrap_or(winner);
-        Self { hit, responses: competitor.filter(|_| competes(model, hit, leader)).unwrap_or(own) }
+        Self { hit, responses: competitor.filter(|_| competes(model, hit, leader)).or(own) }
     }
 
     /// The components' estimate, moved towards the classifier's nearest peak.
     pub fn refine(&self, azimuth: f32) -> f32 {
-        let ClassifierSettings { azimuth_share, reach_degrees, .. } = self.responses.settings;
-        let nearest = self.responses.best(|view| azimuth_distance(view, azimuth) < reach_degrees);
-        let peak = nearest.and_then(|(view, _)| self.responses.peak(view));
+        let Some(responses) = &self.responses else { return azimuth };
+        let ClassifierSettings { azimuth_share, reach_degrees, .. } = responses.settings;
+        let nearest = responses.best(|view| azimuth_distance(view, azimuth) < reach_degrees);
+        let peak = nearest.and_then(|(view, _)| responses.peak(view));
         peak.and_then(|peak| mean_azimuth([(azimuth, 1.0 - azimuth_share), (peak, azimuth_share)])).unwrap_or(azimuth)
     }
 }

@@ -14,7 +14,8 @@ use crate::gpu::Recorder;
 /// A model, the levels that its roots may lie on, and what to look for.
 pub(crate) struct Target<'a> {
     pub model: &'a LoadedModel,
-    pub levels: Range<i32>,
+    /// For each image.
+    pub levels: Vec<Range<i32>>,
     /// For each image of the batch.
     pub queries: Vec<Vec<Query>>,
 }
@@ -54,7 +55,8 @@ pub(crate) fn search<'a>(
 pub(super) fn wanted_scans(layout: &AtlasLayout, target: &Target) -> Vec<usize> {
     let is_wanted = |&index: &usize| {
         let roots = layout.scans[index].roots;
-        target.levels.contains(&layout.regions[roots].level.index) && !target.queries[layout.image_of(roots)].is_empty()
+        let image = layout.image_of(roots);
+        target.levels[image].contains(&layout.regions[roots].level.index) && !target.queries[image].is_empty()
     };
     (0..layout.scans.len()).filter(is_wanted).collect()
 }

@@ -21,8 +21,9 @@ use std::sync::Arc;
 
 use glam::{IVec2, UVec2};
 
+pub(crate) use crate::pixels::Crop;
 pub(crate) use atlas::{AtlasLayout, Region, plan};
-pub(crate) use crops::{Crop, CropFeatures, box_features, crop, crop_in_context};
+pub(crate) use crops::{CropFeatures, box_features, crop, crop_in_context};
 pub(crate) use grid::CellGrid;
 pub(crate) use kept::{KeptPyramid, Window, gather};
 pub(crate) use level::Pyramid;

@@ -83,6 +83,11 @@ impl BoundingBox {
         Self::around(self.centre().into(), (turn * self.size().abs().as_dvec2()).as_vec2())
     }
 
+    /// With its surroundings, so that it takes this share of each side.
+    pub(crate) fn in_context(&self, share: f32) -> Self {
+        Self::around(self.centre().into(), self.size() / share)
+    }
+
     pub(crate) fn size(&self) -> Vec2 {
         Vec2::new(self.width(), self.height())
     }

@@ -5,7 +5,7 @@ use nalgebra::{DVector, DVectorView};
 use serde::{Deserialize, Serialize};
 
 use super::validate::{Checked, check_table, not_negative, sane, within};
-use super::{CHANNELS, Table};
+use super::{CHANNELS, Table, VIEWS};
 
 /// A box and its surroundings are stretched to a square of so many cells. The box takes this share of its side.
 pub(crate) const BOX_CELLS: u32 = 10;
@@ -41,14 +41,31 @@ pub(crate) struct BoxClassifier {
     pub weights: Table,
 }
 
-/// What the classifier says of a box.
-pub(crate) struct Verdict {
+/// What a box classifier or a verifier says of a box.
+pub(crate) struct BoxPrediction {
     /// The index of its likeliest class.
     pub label: usize,
     /// About 1 for a close box on such an object, and 0 for a poor box or for background.
     pub response: f32,
     /// For its edges, as shares of its width and height.
     pub shifts: Vec4,
+    /// What each view adds to the score of a window that has it.
+    pub views: Option<[f32; VIEWS]>,
+}
+
+impl BoxPrediction {
+    /// From a number for each edge, and then for each class.
+    pub(super) fn new(outputs: &[f32]) -> Self {
+        let (label, response) = DVectorView::from(&outputs[EDGES..]).argmax();
+        Self { label, response, shifts: Vec4::from_slice(outputs), views: None }
+    }
+}
+
+impl BoxSettings {
+    pub(super) fn check(self) -> Checked {
+        not_negative([self.density, self.score_weight, self.response_weight])?;
+        sane([self.sure_score, self.bias])
+    }
 }
 
 impl BoxClassifier {
@@ -57,22 +74,18 @@ impl BoxClassifier {
     }
 
     /// One box at a time, so that a result does not depend on the others by its rounding.
-    pub fn judge(&self, features: &[f32]) -> Verdict {
+    pub fn predict(&self, features: &[f32]) -> BoxPrediction {
         let place = self.axes.tr_mul(&DVectorView::from(features)) - self.centres.column(0);
         let mut away = place.clone();
         let kernel = self.centres.column_iter().skip(1).map(|centre| {
             place.sub_to(&centre, &mut away);
             (-away.dot(&away)).exp()
         });
-        let outputs = &self.weights * DVector::from_iterator(self.weights.ncols(), kernel);
-        let (label, response) = outputs.rows_range(EDGES..).argmax();
-        Verdict { label, response, shifts: Vec4::from_slice(outputs.as_slice()) }
+        BoxPrediction::new((&self.weights * DVector::from_iterator(self.weights.ncols(), kernel)).as_slice())
     }
 
     pub(super) fn check(&self, label: usize) -> Checked {
-        let BoxSettings { density, sure_score, score_weight, response_weight, bias } = self.settings;
-        not_negative([density, score_weight, response_weight])?;
-        sane([sure_score, bias])?;
+        self.settings.check()?;
         check_table("box.axes", &self.axes, BOX_FEATURES.iter().sum(), [1, MAX_AXES])?;
         check_table("box.centres", &self.centres, self.axes.ncols(), [2, 1 << 16])?;
         within("the width of \"box.weights\"", self.weights.nrows(), EDGES + 1, EDGES + MAX_CLASSES)?;

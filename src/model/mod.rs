@@ -12,6 +12,7 @@ mod shape;
 mod star;
 mod table;
 mod validate;
+pub(crate) mod verifier;
 mod viewpoint_classifier;
 
 use std::collections::BTreeMap;
@@ -30,6 +31,7 @@ pub use shape::Shape;
 pub use star::{Component, Part, StarModel};
 pub(crate) use table::{Table, rounded, table_of};
 pub use validate::{MAX_COMPONENTS, MAX_FILTER_SIDE, MAX_INTERVAL, MAX_PARTS};
+pub(crate) use viewpoint_classifier::VIEWS;
 pub use viewpoint_classifier::{ClassifierSettings, ViewpointClassifier};
 
 use crate::geometry::SymmetryGroup;
@@ -84,7 +86,7 @@ impl Common {
 
     /// Rises from 0 on the level of the smallest objects to 1 at four times their size.
     pub(crate) fn size_share(&self, level: i32) -> f32 {
-        ((level - self.finest_level()) as f32 / (2 * self.interval) as f32).min(1.0)
+        ((level - self.finest_level()) as f32 / (2 * self.interval) as f32).clamp(0.0, 1.0)
     }
 
     /// The pyramid level of the smallest objects. Level 0 has cells of `CELL_SIZE` pixels.
@@ -97,6 +99,21 @@ impl Model {
     /// Whether the model tells azimuths.
     pub fn has_viewpoints(&self) -> bool {
         self.as_star().is_none_or(StarModel::has_viewpoints)
+    }
+
+    /// Whether the model can be used with a `Network`.
+    pub fn has_verifier(&self) -> bool {
+        self.as_star().is_some_and(|star| star.verifier.is_some())
+    }
+
+    /// Says what to do if it has none.
+    pub fn require_verifier(&self) -> crate::Result<()> {
+        let advice = match self.as_star().is_some() {
+            _ if self.has_verifier() => return Ok(()),
+            true => "train it with --verify, or add one with train --from",
+            false => "only star models can have one",
+        };
+        Err(crate::Error::InvalidSetting(format!("the model of {:?} has no verifier; {advice}", self.class)))
     }
 
     /// The class's mean shape, in models that know it in 3D.

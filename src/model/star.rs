@@ -6,6 +6,7 @@ use glam::{IVec2, UVec2};
 use serde::{Deserialize, Serialize};
 
 use super::box_classifier::BoxClassifier;
+use super::verifier::Verifier;
 use super::{Common, Filter, FilterRef, Pooling, Shape, Support, ViewpointClassifier};
 
 /// A mixture of components, each of which is a root filter with parts around it.
@@ -34,6 +35,11 @@ pub struct StarModel {
     pub(crate) box_classifier: Option<Arc<BoxClassifier>>,
     /// The index among its classes.
     pub(crate) label: usize,
+    /// It has the same classes.
+    pub(crate) verifier: Option<Arc<Verifier>>,
+    /// In models that have seen many objects too small for them: an image with at most so many pixels is searched
+    /// with the extra octave, and so is any whose `DetectOptions::min_size` asks for it.
+    pub small_image_pixels: Option<u32>,
 }
 
 impl StarModel {
@@ -51,6 +57,8 @@ impl StarModel {
             body: None,
             box_classifier: None,
             label: 0,
+            verifier: None,
+            small_image_pixels: None,
         }
     }
 

@@ -85,6 +85,7 @@ impl StarModel {
         self.shape.iter().try_for_each(Shape::check)?;
         self.viewpoint_classifier.iter().try_for_each(|classifier| classifier.check())?;
         self.box_classifier.iter().try_for_each(|classifier| classifier.check(self.label))?;
+        self.verifier.iter().try_for_each(|verifier| verifier.check(self.box_classes().unwrap_or(1)))?;
         for (index, filter) in self.filters.iter().enumerate() {
             check_filter(filter).map_err(|reason| format!("filter {index}: {reason}"))?;
         }

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::validate::{Checked, check_table, not_negative, within};
 use super::{CHANNELS, MAX_FILTER_SIDE, Table, rounded};
 
+/// Training gives a response to so many azimuths, evenly spaced from 0.
+pub(crate) const VIEWS: usize = 24;
 const MAX_AXES: usize = 1024;
 const MAX_VIEWS: usize = 360;
 
@@ -20,6 +22,9 @@ pub struct ClassifierSettings {
     pub hue_weight: f32,
     /// The views within this many degrees of a peak refine it.
     pub peak_degrees: f32,
+    /// Each counts by what its response has above this share of the peak's.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub peak_floor: f32,
     /// The score that a response of 1 is worth when views compete.
     pub score_weight: f32,
     /// The classifier's share in the final azimuth.
@@ -28,12 +33,17 @@ pub struct ClassifierSettings {
     pub reach_degrees: f32,
 }
 
+fn is_zero(value: &f32) -> bool {
+    *value == 0.0
+}
+
 impl Default for ClassifierSettings {
     fn default() -> Self {
         Self {
             sharpness: 2.4,
             hue_weight: 0.3,
             peak_degrees: 31.0,
+            peak_floor: 0.4,
             score_weight: 6.0,
             azimuth_share: 0.8,
             reach_degrees: 20.0,
@@ -93,12 +103,20 @@ impl ViewpointClassifier {
     }
 
     pub(super) fn check(&self) -> Checked {
-        let ClassifierSettings { sharpness, hue_weight, peak_degrees, score_weight, azimuth_share, reach_degrees } =
-            self.settings;
+        let ClassifierSettings {
+            sharpness,
+            hue_weight,
+            peak_degrees,
+            peak_floor,
+            score_weight,
+            azimuth_share,
+            reach_degrees,
+        } = self.settings;
         not_negative([
             sharpness,
             hue_weight,
             peak_degrees,
+            peak_floor,
             score_weight,
             azimuth_share,
             1.0 - azimuth_share,

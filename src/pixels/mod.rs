@@ -1,8 +1,11 @@
 //! Images in the host's memory: their limits, borrowed views, resizing and cutting.
 
+mod crop;
 #[cfg(feature = "image")]
 mod edit;
 mod view;
+
+pub(crate) use crop::Crop;
 
 #[cfg(feature = "image")]
 pub(crate) use edit::{cut_out, resized, turned};

@@ -10,11 +10,13 @@
 mod descent;
 mod example;
 mod principal_axes;
+mod ridge;
 mod vector;
 
 pub(crate) use descent::{Solution, solve};
 pub(crate) use example::{Alternative, Example};
 pub(crate) use principal_axes::{leading_axes, principal_axes, rough_axes};
+pub(crate) use ridge::ridge_regression;
 #[cfg(test)]
 pub(crate) use vector::DENSE_STEPS;
 pub(crate) use vector::{Block, Vector, quantiser, vectorised};

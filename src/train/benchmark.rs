@@ -22,7 +22,7 @@ pub fn time_renderings(gpu: &Gpu, meshes: &[Mesh]) -> Result<(usize, Duration)> 
     if meshes.is_empty() {
         return Ok((0, Duration::ZERO));
     }
-    let mut scenes = Scenes { all: Vec::new(), root_area: LEAST_ROOT_AREA, enlarged: false };
+    let mut scenes = Scenes { all: Vec::new(), root_area: LEAST_ROOT_AREA, enlarged: false, small_share: 0.0 };
     let grid = ViewGrid::new(VIEWS, vec![10.0], false, Period::new(None));
     add_synthetic_scenes(&mut scenes, meshes, &grid, "", &mut fastrand::Rng::with_seed(0));
     let (scenes, request) = (scenes.all, dpm::request_for_any(INTERVAL, glam::IVec2::splat(12)));

@@ -26,6 +26,8 @@ mod rigid;
 mod scenes;
 mod settings;
 mod trainer;
+#[cfg(feature = "verify")]
+mod verifier;
 
 pub use benchmark::time_renderings;
 pub use check::check;
@@ -34,6 +36,8 @@ pub use dense::{DenseTraining, Seed, train_dense};
 pub use event::Event;
 pub use settings::{Method, Poses, Settings};
 pub use trainer::train;
+#[cfg(feature = "verify")]
+pub use verifier::{require_photos, train_verifiers};
 
 fn provenance(gpu: &crate::Gpu, method: String, data: String) -> std::collections::BTreeMap<String, String> {
     let source = format!("dpm3d {}", env!("CARGO_PKG_VERSION"));

@@ -124,8 +124,8 @@ impl Settings {
         }
     }
 
-    /// Whether they give a rigid model, whose training writes no checkpoint.
-    pub(super) fn is_rigid(&self, meshes: usize) -> bool {
+    /// Whether they give a rigid model with so many meshes. Its training writes no checkpoint.
+    pub fn is_rigid(&self, meshes: usize) -> bool {
         self.poses != Poses::Upright || (self.roll > Some(0.0) && meshes > 0)
     }
 

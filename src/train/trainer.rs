@@ -46,6 +46,10 @@ const NMS: Nms = Nms { max_covered: 0.8, max_iou: 0.35 };
 /// With more backgrounds, a model with many views mines them on the coarse stage's levels alone: another photo gives
 /// fresher negatives than the next level of the same one.
 const MANY_BACKGROUNDS: usize = 500;
+/// Where a larger share of the objects is too small, the extra octave is searched in images of up to so many pixels.
+/// They then take as long as four times that.
+const MANY_SMALL: f32 = 0.05;
+const SMALL_IMAGE_PIXELS: u32 = 110_000;
 /// Past this many objects a template, each keeps its cost. Many easy crops would otherwise make the photos' objects
 /// cheaper to give up than to fit.
 const MOST_SHARERS: f32 = 220.0;
@@ -344,6 +348,8 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         model.viewpoint_classifier = viewpoint_classifier.map(Box::new);
         model.viewpoint_classifier.iter_mut().for_each(|classifier| classifier.round());
         model.extra_octave = self.plan.scenes.enlarged;
+        let has_small_objects = !model.extra_octave && self.plan.scenes.small_share > MANY_SMALL;
+        model.small_image_pixels = has_small_objects.then_some(SMALL_IMAGE_PIXELS);
         model.threshold = state.threshold.unwrap_or(model.threshold);
         let Settings { cost, seed, .. } = self.plan.settings;
         let method = format!("{}, cost {cost}, seed {seed}", self.plan.recipe.method);

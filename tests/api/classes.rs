@@ -16,7 +16,7 @@ use crate::support::{gpu, random_image};
 const TAGS: [(&str, [u8; 3]); 3] = [("blue", [60, 90, 240]), ("green", [50, 230, 110]), ("red", [240, 80, 70])];
 
 /// A photo of a tag of 96x48 pixels with a dark rim and a dark band along its top, turned by some degrees.
-fn photo(seed: u64, tag: usize, degrees: f32) -> (RgbImage, Object) {
+pub fn photo(seed: u64, tag: usize, degrees: f32) -> (RgbImage, Object) {
     let (mut pixels, (class, colour)) = (random_image(seed, 160, 150), TAGS[tag]);
     let (centre, half) = (Vec2::new(70.0 + (seed % 20) as f32, 68.0 + (seed * 5 % 14) as f32), Vec2::new(48.0, 24.0));
     let turn = glam::Mat2::from_angle(degrees.to_radians());
@@ -31,7 +31,7 @@ fn photo(seed: u64, tag: usize, degrees: f32) -> (RgbImage, Object) {
 }
 
 /// One photo for each tag and angle.
-fn tags(folder: &Path, shown: impl Iterator<Item = (usize, f32)>) -> Dataset {
+pub fn tags(folder: &Path, shown: impl Iterator<Item = (usize, f32)>) -> Dataset {
     let save = |((tag, degrees), seed): ((usize, f32), u64)| {
         let (path, (pixels, object)) = (folder.join(format!("{seed}.bmp")), photo(seed, tag, degrees));
         write_image(&path, &pixels).unwrap();

@@ -303,3 +303,30 @@ fn the_callers_device_serves_without_optional_features() {
     assert_same(&own.detect(&image).unwrap(), &detector(&gpu(), &models).detect(&image).unwrap());
     assert!(own.profile(&image).unwrap().is_empty());
 }
+
+#[test]
+fn small_images_and_a_small_least_size_get_the_extra_octave_whatever_shares_their_batch() {
+    let mut model = crate::support::random_star(3, 2, 2, 6);
+    model.small_image_pixels = Some(100 * 80);
+    let (mut always, mut never) = (model.clone(), model.clone());
+    (always.extra_octave, never.small_image_pixels) = (true, None);
+    always
+        .components
+        .iter_mut()
+        .chain(&mut model.components)
+        .chain(&mut never.components)
+        .for_each(|own| own.finest_octave_bias = 0.0);
+    let images = [random_image(1, 100, 80), random_image(2, 101, 80)];
+    let found = |models: &[&dpm3d::model::StarModel], min_size: Option<f32>| -> Vec<Vec<dpm3d::Detection>> {
+        let mut options = DetectOptions::with_threshold(dpm3d::detect::Threshold::Score(-1.0));
+        options.min_size = min_size;
+        let models = models.iter().map(|&model| model.clone().into()).collect();
+        let mut detector = Detector::new(&gpu(), models, options).unwrap();
+        detector.detect_stream(images.iter().map(Ok)).map(|result| result.unwrap().1).collect()
+    };
+    let (fine, plain) = (found(&[&always], None), found(&[&never], None));
+    assert!(fine[0] != plain[0] && fine[1] != plain[1]);
+    assert_eq!(found(&[&model], None), [fine[0].clone(), plain[1].clone()]);
+    assert_eq!(found(&[&model], Some(0.0)), fine);
+    assert_eq!(found(&[&model, &always], None)[1].len(), plain[1].len() + fine[1].len());
+}

@@ -26,4 +26,5 @@ mod reference;
 mod support;
 mod training;
 mod training_data;
+mod verify;
 mod videos;

@@ -12,6 +12,7 @@ mod shaders;
 #[path = "../support/mod.rs"]
 pub(crate) mod support;
 mod training;
+mod verifier;
 
 use std::collections::BTreeMap;
 

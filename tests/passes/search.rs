@@ -51,7 +51,11 @@ impl Searched {
         let loaded = LoadedModel::new(engine.recorder(), model.clone()).unwrap();
         let request = loaded.request(model.finest_level()..99);
         let pyramid = block_on(engine.keep(&[Input::photo(image.as_view(), &request)])).unwrap().remove(0);
-        let targets = [Target { model: &loaded, levels: model.finest_level()..99, queries: vec![queries] }];
+        let targets = [Target {
+            model: &loaded,
+            levels: [model.finest_level()].map(|finest| finest..99).into(),
+            queries: vec![queries],
+        }];
         let hits = block_on(engine.search(&[Input::Kept(&pyramid)], &targets)).unwrap().concat().concat();
         let (atlases, mut levels) = levels(&engine, &[Input::Kept(&pyramid)]);
         Self { model: model.clone(), levels: levels.remove(0), engine, pyramid, atlases, hits }

@@ -14,13 +14,24 @@ use std::sync::OnceLock;
 
 use dpm3d::image::{Rgb, RgbImage};
 use dpm3d::model::{Component, Filter, FilterRef, Part, StarModel};
-use dpm3d::{Gpu, Model};
+use dpm3d::{Gpu, Model, Network};
 use fastrand::Rng;
 
 /// Without an adapter, every test that calls this fails.
 pub fn gpu() -> Gpu {
     static GPU: OnceLock<Gpu> = OnceLock::new();
     GPU.get_or_init(|| Gpu::open().expect("the tests need an adapter; `make test` installs one")).clone()
+}
+
+/// A folder with the verifier's network. Unless `DPM3D_WEIGHTS` names one, it is downloaded once.
+pub fn weights() -> (PathBuf, Network) {
+    static WEIGHTS: OnceLock<(PathBuf, Network)> = OnceLock::new();
+    let fetch = || {
+        let folder = std::env::var_os("DPM3D_WEIGHTS").map_or("target/dinov2-small".into(), PathBuf::from);
+        let network = Network::fetch(&folder, |_, _| {}).unwrap();
+        (folder.canonicalize().unwrap(), network)
+    };
+    WEIGHTS.get_or_init(fetch).clone()
 }
 
 /// A path in the reference folder, for tests that are marked `#[ignore]`.

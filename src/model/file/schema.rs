@@ -18,6 +18,7 @@ use crate::model::box_classifier::{BoxClassifier, BoxSettings};
 #[cfg(feature = "dense")]
 use crate::model::dense::{DenseModel, DenseSettings, Tables};
 use crate::model::rigid::{CELL_CHANNELS, RigidModel, TemplateBank};
+use crate::model::verifier::{Verifier, VerifierSettings};
 use crate::model::{
     ClassifierSettings, Common, Component, Model, Nms, Pooling, Rivals, Shape, StarModel, Support, ViewpointClassifier,
 };
@@ -94,6 +95,10 @@ struct Sections {
     box_classifier: Option<BoxSection>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rivals: Option<Rivals>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verifier: Option<VerifierSettings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    small_image_pixels: Option<u32>,
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }
@@ -139,13 +144,24 @@ impl Class {
                     body,
                     box_classifier,
                     label,
+                    verifier,
+                    small_image_pixels,
                 } = *star;
                 tensors.filters(&filters);
                 let viewpoint_classifier =
                     viewpoint_classifier.map(|classifier| Classifier::write(*classifier, tensors));
                 let body = body.map(|body| BodySection::write(*body, tensors));
                 let box_classifier = box_classifier.map(|classifier| BoxSection::write(&classifier, label, tensors));
-                let sections = Sections { shape, viewpoint_classifier, body, box_classifier, ..Sections::default() };
+                let verifier = verifier.map(|verifier| write_verifier(&verifier, tensors));
+                let sections = Sections {
+                    shape,
+                    viewpoint_classifier,
+                    body,
+                    box_classifier,
+                    verifier,
+                    small_image_pixels,
+                    ..Sections::default()
+                };
                 (common, Detector::Star { padding, support, pooling, components }, sections)
             }
             Model::Rigid(rigid) => {
@@ -224,7 +240,16 @@ impl Class {
             symmetry,
             ..
         } = self;
-        let Sections { shape, viewpoint_classifier, body, box_classifier, rivals, unknown } = self.sections;
+        let Sections {
+            shape,
+            viewpoint_classifier,
+            body,
+            box_classifier,
+            rivals,
+            verifier,
+            small_image_pixels,
+            unknown,
+        } = self.sections;
         let common = Common {
             class,
             interval,
@@ -248,6 +273,7 @@ impl Class {
                 let (filters, body) = (tensors.filters()?, body.map(Box::new));
                 let label = box_classifier.as_ref().map_or(0, |section| section.label);
                 let box_classifier = box_classifier.map(|section| section.read(tensors)).transpose()?.map(Into::into);
+                let verifier = verifier.map(|settings| read_verifier(settings, tensors)).transpose()?.map(Into::into);
                 Ok(StarModel {
                     common,
                     padding,
@@ -260,6 +286,8 @@ impl Class {
                     body,
                     box_classifier,
                     label,
+                    verifier,
+                    small_image_pixels,
                 }
                 .into())
             }
@@ -333,6 +361,17 @@ impl BoxSection {
             weights: tensors.table("box.weights")?,
         })
     }
+}
+
+fn write_verifier(verifier: &Verifier, tensors: &mut Writer) -> VerifierSettings {
+    tensors.compact_table("verifier.weights", &verifier.weights);
+    tensors.table("verifier.biases", &verifier.biases);
+    verifier.settings.clone()
+}
+
+fn read_verifier(settings: VerifierSettings, tensors: &Reader) -> Parsed<Verifier> {
+    let (weights, biases) = (tensors.compact_table("verifier.weights")?, tensors.table("verifier.biases")?);
+    Ok(Verifier { settings, weights, biases })
 }
 
 impl Classifier {

@@ -1,23 +1,24 @@
 //! Learns the box classifier from boxes on and around the objects, and from the hard negatives.
 
 use fastrand::Rng;
-use glam::{BVec2, FloatExt, Vec2, Vec2Swizzles, Vec4};
+use glam::{BVec2, FloatExt};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
+use super::labelled_boxes::{LabelledBox, NEAR_OVERLAP, box_settings, jittered};
 use crate::engine::Engine;
 use crate::geometry::BoundingBox;
-use crate::model::box_classifier::{BOX_FEATURES, BoxClassifier, BoxSettings, EDGES};
+use crate::model::box_classifier::{BOX_FEATURES, BoxClassifier, EDGES};
 use crate::model::{Table, rounded, table_of};
 use crate::solver::rough_axes;
 use crate::train::mining::boxes::read_boxes;
-use crate::train::mining::loss::avoided;
 use crate::train::scenes::scene::Scene;
 use crate::{Error, Result};
 
 /// As in `BoxSettings`.
 const DENSITY: f32 = 24.0;
-const SURE_SCORE: f32 = -0.7;
+/// The wanted response rises from 0 to 1 between these IoUs.
+const RESPONSE_OVERLAPS: [f32; 2] = [0.35, 0.7];
 /// The photos' objects share so many boxes, and their turned copies so many, within these bounds for each.
 const OBJECT_BOXES: usize = 3500;
 const TURNED_BOXES: usize = 2000;
@@ -25,15 +26,6 @@ const BOXES_AN_OBJECT: [usize; 2] = [2, 40];
 const MOST_NEGATIVES: usize = 2000;
 /// It bounds time and memory.
 const MOST_SAMPLES: usize = 10_000;
-/// This share of an object's boxes is close. As shares of its sides, each edge of those deviates by the second number.
-const CLOSE_SHARE: f32 = 0.4;
-const CLOSE_DEVIATION: f32 = 0.06;
-/// The others deviate in their place, and in the logarithms of their size and of each side.
-const FAR_DEVIATIONS: [f32; 3] = [0.25, 0.45, 0.2];
-/// The wanted response rises from 0 to 1 between these IoUs.
-const RESPONSE_OVERLAPS: [f32; 2] = [0.35, 0.7];
-/// A box with more IoU learns to move onto its object, and is known to be on no other.
-const NEAR_OVERLAP: f32 = 0.3;
 /// The shares of the variance that each of `BOX_FEATURES` gets.
 const FEATURE_SHARES: [f32; 4] = [0.2, 0.32, 0.32, 0.16];
 /// One sample in so many is a centre, up to the second number, and so many centres give one axis.
@@ -52,19 +44,8 @@ const VALIDATION_STRIDE: u64 = 3;
 /// of its shifts that is made.
 const SCORE_SHARES: [f32; 2] = [0.18, 0.95];
 const SHIFT_SHARES: [f32; 2] = [0.4, 1.2];
-/// The scores that responses of 0 and of 1 stand for.
-const RESPONSE_SCORES: [f32; 2] = [-1.2, 0.8];
 /// It keeps the equations solvable where centres coincide.
 const JITTER: f64 = 1e-4;
-
-/// A box whose edges are swapped on each axis that is flipped, and what it should give.
-struct Sample {
-    scene: usize,
-    bounding_box: BoundingBox,
-    label: usize,
-    overlap: f32,
-    shifts: Vec4,
-}
 
 pub(crate) struct BoxLearner<'a> {
     pub scenes: &'a [Scene],
@@ -90,38 +71,18 @@ impl BoxLearner<'_> {
             boxes = rng.choose_multiple(boxes, MOST_SAMPLES);
         }
         boxes.sort_by_key(|(scene, _)| *scene);
-        let samples: Vec<Sample> = boxes.into_iter().filter_map(|(scene, own)| self.sample(scene, own, rng)).collect();
+        let label = |(scene, own)| {
+            LabelledBox::new(self.scenes, scene, own, self.flips & BVec2::new(rng.bool(), rng.bool()), self.classes)
+        };
+        let samples: Vec<LabelledBox> = boxes.into_iter().filter_map(label).collect();
         let boxes: Vec<_> = samples.iter().map(|one| (one.scene, one.bounding_box)).collect();
         let features = table_of(read_boxes(engine, self.scenes, &boxes)?.iter().map(Vec::as_slice));
         let fitted = (!samples.is_empty()).then(|| self.fit(&samples, &features, rng)).flatten();
         fitted.ok_or_else(|| Error::UnusableData("no box classifier fits the objects; try the method voc".into()))
     }
 
-    /// `None` where the labels do not tell what is in the box.
-    fn sample(&self, index: usize, unclipped: BoundingBox, rng: &mut Rng) -> Option<Sample> {
-        let (scene, flips) = (&self.scenes[index], self.flips & BVec2::new(rng.bool(), rng.bool()));
-        let own = unclipped.intersection(&scene.frame());
-        let overlaps = scene.objects.iter().map(|object| (object.bounding_box.iou(&own), object));
-        let (overlap, object) = overlaps.max_by(|a, b| a.0.total_cmp(&b.0)).unzip();
-        let overlap = overlap.unwrap_or(0.0);
-        let is_clear = scene.ignored.iter().all(|other| avoided(other, overlap.max(NEAR_OVERLAP)).admits(&own));
-        let flipped = |own: BoundingBox| {
-            let [low, high] = own.corners();
-            Vec4::from((Vec2::select(flips, high, low), Vec2::select(flips, low, high)))
-        };
-        let (from, to) = (flipped(own), flipped(object.map_or(own, |object| object.bounding_box)));
-        let bounding_box = BoundingBox::from(from.to_array());
-        (own.area() >= 1.0 && is_clear && (overlap > NEAR_OVERLAP || scene.gives_background())).then(|| Sample {
-            scene: index,
-            bounding_box,
-            label: self.classes.iter().position(|class| object.is_some_and(|object| object.is(class))).unwrap_or(0),
-            overlap,
-            shifts: (to - from) / bounding_box.size().xyxy(),
-        })
-    }
-
     /// Nyström's method: some of the samples are the kernel's centres, and all fit their weights.
-    fn fit(&self, samples: &[Sample], features: &Table, rng: &mut Rng) -> Option<BoxClassifier> {
+    fn fit(&self, samples: &[LabelledBox], features: &Table, rng: &mut Rng) -> Option<BoxClassifier> {
         let chosen = rng.choose_multiple(0..samples.len(), samples.len().div_ceil(SAMPLES_A_CENTRE).min(MOST_CENTRES));
         let axes = rounded(&balanced_axes(features.select_columns(&chosen), rng));
         let mut places = axes.transpose() * features;
@@ -133,8 +94,7 @@ impl BoxLearner<'_> {
         let near: Vec<usize> = (0..samples.len()).filter(|&at| samples[at].overlap > NEAR_OVERLAP).collect();
         let shifts = DMatrix::from_fn(near.len(), EDGES, |at, edge| samples[near[at]].shifts[edge].into());
         let responses = DMatrix::from_fn(samples.len(), self.classes.len(), |at, class| {
-            let (Sample { label, overlap, .. }, [low, high]) = (&samples[at], RESPONSE_OVERLAPS);
-            if *label == class { ((overlap - low) / (high - low)).clamp(0.0, 1.0).into() } else { 0.0 }
+            samples[at].response(class, RESPONSE_OVERLAPS).into()
         });
         let regress = |design: &DMatrix<f64>, targets: &DMatrix<f64>, ridge: f64| {
             let mut normal = design * design.transpose() + &prior * ridge;
@@ -158,13 +118,7 @@ impl BoxLearner<'_> {
         );
         let [score_share, shift_share] =
             [SCORE_SHARES, SHIFT_SHARES].map(|[none, all]| none.lerp(all, explained.unwrap_or(0.0)).min(1.0));
-        let settings = BoxSettings {
-            density: DENSITY,
-            sure_score: SURE_SCORE,
-            score_weight: 1.0 - score_share,
-            response_weight: score_share * (RESPONSE_SCORES[1] - RESPONSE_SCORES[0]),
-            bias: score_share * RESPONSE_SCORES[0],
-        };
+        let settings = box_settings(DENSITY, score_share);
         let weights = side_by_side(&(shifts?.cast() * shift_share), &responses?.cast()).transpose();
         Some(BoxClassifier { settings, axes, centres: side_by_side(&mean, &centres), weights })
     }
@@ -172,18 +126,6 @@ impl BoxLearner<'_> {
 
 fn side_by_side(left: &Table, right: &Table) -> Table {
     Table::from_columns(&left.column_iter().chain(right.column_iter()).collect::<Vec<_>>())
-}
-
-fn jittered(object: BoundingBox, rng: &mut Rng) -> BoundingBox {
-    let (is_close, size) = (rng.f32() < CLOSE_SHARE, object.size());
-    // The sum of three uniform numbers is near enough to a normal one.
-    let mut normal = || Vec2::from([(); 2].map(|()| 2.0 * (rng.f32() + rng.f32() + rng.f32()) - 3.0));
-    if is_close {
-        let [low, high] = object.corners().map(|corner| corner + CLOSE_DEVIATION * normal() * size);
-        return BoundingBox::new(low.x, low.y, high.x, high.y);
-    }
-    let [place, scale, side] = FAR_DEVIATIONS.map(|deviation| deviation * normal());
-    BoundingBox::around(Vec2::from(object.centre()) + place * size, size * (scale.x + side).exp())
 }
 
 /// The principal axes once the features vary by their shares, scaled to give `SPREAD`.

@@ -1,7 +1,7 @@
 //! Learns the viewpoint classifier, and sorts the objects without an azimuth into views with it.
 
 use fastrand::Rng;
-use glam::{UVec2, Vec2};
+use glam::{FloatExt, UVec2, Vec2};
 use rayon::prelude::*;
 
 use crate::data::ViewRange;
@@ -9,7 +9,7 @@ use crate::detect::Responses;
 use crate::engine::Engine;
 use crate::features::{Crop, CropFeatures, crop};
 use crate::geometry::{azimuth_distance, bell, mirror_azimuth};
-use crate::model::{Support, Table, ViewpointClassifier, table_of};
+use crate::model::{Support, Table, VIEWS, ViewpointClassifier, table_of};
 use crate::solver::principal_axes;
 use crate::train::cad::scene_renderer::SceneRenderer;
 use crate::train::scenes::scene::{ObjectId, Scene, usual_grid};
@@ -17,13 +17,16 @@ use crate::{AsImageView, Result};
 
 /// Renderings help, but a classifier needs this many whole objects in photos that have an azimuth.
 const FEWEST_OBJECTS: usize = 300;
-/// The time to fit grows with the cube of this.
-const MOST_OBJECTS: usize = 2000;
-const VIEWS: usize = 24;
+/// The time to fit grows with the cube of these.
+const MOST_OBJECTS: usize = 1500;
+const MOST_RENDERINGS: usize = 1000;
+/// Objects are also learnt as they would look with a longer side between these, in pixels.
+const COARSE_PIXELS: [f32; 2] = [28.0, 90.0];
 const CELLS: f32 = 160.0;
 const AXES: usize = 128;
-/// The target is a bell curve around an object's azimuth, with this deviation in degrees.
-const WINDOW: f32 = 12.0;
+/// The target is the mean of two bell curves around an object's azimuth, with these deviations in degrees. The wide one
+/// lets neighbouring views speak against the opposite ones.
+const WINDOWS: [f32; 2] = [12.0, 45.0];
 const RIDGE: f32 = 0.1;
 /// As a multiple of the hues' mean squared length.
 const HUE_RIDGE: f32 = 30.0;
@@ -48,21 +51,22 @@ pub(crate) struct ViewLearner<'a> {
 impl ViewLearner<'_> {
     /// `None` where too few objects have an azimuth.
     pub fn learn(&mut self, mirror: bool, seed: u64) -> Result<Option<ViewpointClassifier>> {
-        let (rng, known) = (&mut Rng::with_seed(seed), whole_objects(self.scenes, true));
-        if known.iter().filter(|id| self.scenes[id.scene].rendering().is_none()).count() < FEWEST_OBJECTS {
+        let rng = &mut Rng::with_seed(seed);
+        let is_photo = |id: &ObjectId| self.scenes[id.scene].rendering().is_none();
+        let (photos, renderings): (Vec<_>, Vec<_>) = whole_objects(self.scenes, true).into_iter().partition(is_photo);
+        if photos.len() < FEWEST_OBJECTS {
             return Ok(None);
         }
-        let mut known = rng.choose_multiple(known, MOST_OBJECTS);
-        known.sort_unstable();
-        let objects = known.iter().map(|id| id.of(self.scenes));
-        let grid = usual_grid(objects.clone().map(|object| object.bounding_box), CELLS);
-        let azimuths: Vec<f32> = objects.filter_map(|object| object.azimuth).collect();
-        let samples =
-            self.read(&known, grid)?.into_iter().zip(azimuths).zip(&known).map(|((features, azimuth), id)| Sample {
-                features,
-                azimuth,
-                is_photo: self.scenes[id.scene].rendering().is_none(),
-            });
+        // An object in a photo is learnt both sharp and coarse, and a rendering one way or the other.
+        let photos = rng.choose_multiple(photos, MOST_OBJECTS).into_iter().flat_map(|id| [id; 2]);
+        let known = photos.chain(rng.choose_multiple(renderings, MOST_RENDERINGS)).enumerate();
+        let mut known: Vec<_> = known.map(|(at, id)| (id, (at % 2 == 1).then(|| coarse_pixels(rng)))).collect();
+        known.sort_by_key(|(id, _)| *id);
+        let grid = usual_grid(known.iter().map(|(id, _)| id.of(self.scenes).bounding_box), CELLS);
+        let samples = self.read(&known, grid)?.into_iter().zip(&known).filter_map(|(features, (id, _))| {
+            let is_photo = self.scenes[id.scene].rendering().is_none();
+            Some(Sample { features, azimuth: id.of(self.scenes).azimuth?, is_photo })
+        });
         let mut samples: Vec<Sample> = samples.collect();
         if mirror {
             let twin = |one: &Sample| Sample {
@@ -80,7 +84,8 @@ impl ViewLearner<'_> {
     pub fn sort(&mut self, classifier: &ViewpointClassifier) -> Result<usize> {
         let mut sorted = 0;
         for unknown in whole_objects(self.scenes, false).chunks(MOST_OBJECTS) {
-            let features = self.read(unknown, classifier.grid.into())?;
+            let sharp: Vec<_> = unknown.iter().map(|&id| (id, None)).collect();
+            let features = self.read(&sharp, classifier.grid.into())?;
             for (&ObjectId { scene, object }, responses) in unknown.iter().zip(Responses::of(classifier, &features)) {
                 let range = &mut self.scenes[scene].objects[object].view_range;
                 if let Some(centre) = clear_view(&responses, *range) {
@@ -92,18 +97,32 @@ impl ViewLearner<'_> {
         Ok(sorted)
     }
 
-    /// `objects` are in order.
-    fn read(&mut self, objects: &[ObjectId], grid: UVec2) -> Result<Vec<CropFeatures>> {
+    /// `objects` are in order. Each may have the pixels that it is made coarse to.
+    fn read(&mut self, objects: &[(ObjectId, Option<f32>)], grid: UVec2) -> Result<Vec<CropFeatures>> {
         let (scenes, mut crops) = (&*self.scenes, Vec::<Crop>::new());
-        for groups in objects.chunk_by(|a, b| a.scene == b.scene).collect::<Vec<_>>().chunks(DECODED_TOGETHER) {
-            let indices: Vec<usize> = groups.iter().map(|group| group[0].scene).collect();
+        for groups in objects.chunk_by(|a, b| a.0.scene == b.0.scene).collect::<Vec<_>>().chunks(DECODED_TOGETHER) {
+            let indices: Vec<usize> = groups.iter().map(|group| group[0].0.scene).collect();
             let images = self.renderer.pixels(self.engine.recorder(), scenes, &indices)?;
             crops.par_extend(groups.par_iter().zip(&images).flat_map_iter(|(group, image)| {
-                group.iter().map(|id| crop(image.as_view(), &id.of(scenes).bounding_box, grid))
+                group.iter().map(|(id, pixels)| {
+                    let (object, pixels) = (&id.of(scenes).bounding_box, pixels.unwrap_or(f32::INFINITY));
+                    Crop::coarse(image.as_view(), object, pixels, |image, object| crop(image, object, grid))
+                })
             }));
         }
         pollster::block_on(self.engine.read_crops(&crops))
     }
+}
+
+pub(crate) fn coarse_pixels(rng: &mut Rng) -> f32 {
+    COARSE_PIXELS[0].lerp(COARSE_PIXELS[1], rng.f32())
+}
+
+/// The response that one of `VIEWS` should give to an object.
+pub(crate) fn view_target(azimuth: f32, view: usize) -> f32 {
+    let [narrow, wide] =
+        WINDOWS.map(|window| bell(azimuth_distance(azimuth, 360.0 * view as f32 / VIEWS as f32), window));
+    narrow.midpoint(wide)
 }
 
 fn fit(samples: &[Sample], rng: &mut Rng) -> Option<ViewpointClassifier> {
@@ -116,9 +135,7 @@ fn fit(samples: &[Sample], rng: &mut Rng) -> Option<ViewpointClassifier> {
     let classifier = ViewpointClassifier { grid, axes, exemplars, hues, ..Default::default() };
     let mut gram = (classifier.exemplars.transpose() * &classifier.exemplars).map(|cosine| classifier.kernel(cosine));
     gram.set_diagonal(&gram.diagonal().add_scalar(RIDGE));
-    let targets = Table::from_fn(samples.len(), VIEWS, |object, view| {
-        bell(azimuth_distance(samples[object].azimuth, 360.0 * view as f32 / VIEWS as f32), WINDOW)
-    });
+    let targets = Table::from_fn(samples.len(), VIEWS, |object, view| view_target(samples[object].azimuth, view));
     Some(ViewpointClassifier { weights: gram.cholesky()?.solve(&targets).transpose(), ..classifier })
 }
 

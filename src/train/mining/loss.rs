@@ -2,7 +2,7 @@
 
 use glam::{IVec2, Vec2};
 
-use crate::data::{Object, ViewRange};
+use crate::data::Object;
 use crate::dpm::{Adjustment, Avoided, Query};
 use crate::features::Pyramid;
 use crate::geometry::{BoundingBox, Viewpoint};
@@ -69,7 +69,7 @@ fn overlaps(root: IVec2, object: &Object, scene: &Scene) -> impl Iterator<Item =
 impl Loss<'_> {
     /// For each component: 0 if it may take the object, rising to 1 where its view is clearly wrong.
     fn view_errors(&self, mixture: &Mixture, object: &Object) -> Vec<f32> {
-        let range = object.azimuth.map(|centre| ViewRange { centre, tolerance: 0.0 }).or(object.view_range);
+        let range = object.known_view();
         let bins_off = |Viewpoint { azimuth, elevation }| {
             let degrees = range.map_or(0.0, |range| self.grid.period.distance(azimuth, range.centre) - range.tolerance);
             degrees.max(0.0) / self.grid.bin_width() + self.grid.row_distance(elevation, object.elevation)

@@ -77,7 +77,11 @@ impl Miner<'_> {
         let visit = |(&scene, pyramid)| Visit { scene, pyramid, roles: self.roles(scene), hits: Vec::new() };
         let (model, mut visits) = (&loaded.model, batch.iter().zip(pyramids).map(visit).collect::<Vec<_>>());
         let queries = |visit: &Visit| visit.roles.iter().map(|&role| self.query(mixture, visit.scene, role)).collect();
-        let target = Target { model: loaded, levels: 0..i32::MAX, queries: visits.iter().map(queries).collect() };
+        let target = Target {
+            model: loaded,
+            levels: vec![0..i32::MAX; visits.len()],
+            queries: visits.iter().map(queries).collect(),
+        };
         let found = self.engine.search(&pyramids.iter().map(Input::Kept).collect::<Vec<_>>(), &[target]).await?;
         visits.par_iter_mut().zip(&found[0]).for_each(|(visit, hits)| {
             visit.hits = self.choose(mixture, model, &self.scenes[visit.scene], &visit.roles, hits);

@@ -59,9 +59,12 @@ impl ViewGrid {
             .collect()
     }
 
-    /// Anywhere in the view's bin.
+    /// Anywhere in the view's bin. A tall bin reaches below the horizon no farther than a single row would, since few
+    /// cameras are under the ground.
     pub fn jittered(&self, Viewpoint { azimuth, elevation }: Viewpoint, rng: &mut Rng) -> Viewpoint {
-        let elevation = elevation + self.row_height() * (rng.f32() - 0.5);
+        let (above, is_lowest) = (self.row_height() / 2.0, self.elevations.first() == Some(&elevation));
+        let below = if is_lowest { above.min(elevation.max(SINGLE_ROW / 2.0)) } else { above };
+        let elevation = elevation - below + (below + above) * rng.f32();
         Viewpoint::new(wrap_azimuth(azimuth + self.bin_width() * (rng.f32() - 0.5)), elevation.clamp(-90.0, 90.0))
     }
 

@@ -31,6 +31,8 @@ pub(crate) struct Scenes {
     pub root_area: f32,
     /// The objects are so small that the scenes are enlarged twofold, and the model searches an extra octave.
     pub enlarged: bool,
+    /// The share of the objects that are too small to learn.
+    pub small_share: f32,
 }
 
 /// The scale that brings a photo to the usual size, were its objects of no account.
@@ -51,10 +53,12 @@ impl Scenes {
         let mut areas: Vec<f32> = objects.map(|object| object.bounding_box.area()).collect();
         areas.sort_by(f32::total_cmp);
         let percentile = |share: usize| areas.get(areas.len() * share / 100).copied().unwrap_or(LEAST_ROOT_AREA);
-        let mut scenes = Self { all: Vec::new(), root_area: 0.0, enlarged: need_enlarging(percentile(50)) };
+        let mut scenes =
+            Self { all: Vec::new(), root_area: 0.0, enlarged: need_enlarging(percentile(50)), small_share: 0.0 };
         let area_zoom = scenes.zoom().powi(2);
         scenes.root_area = (percentile(20) * area_zoom).clamp(LEAST_ROOT_AREA, MOST_ROOT_AREA);
         let least_area = LEAST_ROOT_AREA * SMALLEST_SHARE / area_zoom;
+        scenes.small_share = areas.partition_point(|&area| area < least_area) as f32 / areas.len().max(1) as f32;
         let problem = format!("is too small: it has fewer pixels than {0:.0}x{0:.0}", least_area.sqrt());
         for mut photo in photos {
             let small: Vec<Object> = photo.objects.extract_if(.., |o| o.bounding_box.area() < least_area).collect();
