@@ -1,29 +1,28 @@
-# Tests run optimised, with overflow checks in this crate. Those on reference data run where DPM3D_DATA names it.
+# Tests on reference data run where DPM3D_DATA names it.
 # API_DRIVER may name a Vulkan driver's manifest for the API tests; the passes are tested on the system's.
-CHECKED = --config 'profile.release.package.dpm3d.overflow-checks=true'
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 INSTALL = $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
-BUILD = cargo build
-PROFILE =
+BUILD = cargo build --release
+FOLDER = release
 # Lint checks the examples and benchmarks, so they are not built here.
 TESTS = --lib --test api
 IGNORED = $(if $(DPM3D_DATA),--include-ignored)
-DPM3D = $(or $(CARGO_TARGET_DIR),target)/release/dpm3d
+DPM3D = $(or $(CARGO_TARGET_DIR),target)/$(FOLDER)/dpm3d
 
 .PHONY: test lint demo bundle adapter
 
-test: PROFILE = $(CHECKED)
+test: FOLDER = debug
 test: BUILD = cargo test --no-run $(TESTS)
 test: adapter
 	@command -v ffmpeg >/dev/null || { echo "The video tests need FFmpeg. Installing it."; $(INSTALL) ffmpeg; }
-	cargo test --release --locked $(PROFILE) --lib -- $(IGNORED)
-	$(if $(API_DRIVER),VK_DRIVER_FILES=$(API_DRIVER)) cargo test --release --locked $(PROFILE) --test api -- $(IGNORED)
-	cargo test --release --locked $(PROFILE) --doc
+	cargo test --locked --lib -- $(IGNORED)
+	$(if $(API_DRIVER),VK_DRIVER_FILES=$(API_DRIVER)) cargo test --locked --test api -- $(IGNORED)
+	cargo test --locked --doc
 
 lint:
 	cargo fmt --check
-	cargo clippy --release --locked --all-targets -- -D warnings
-	cargo clippy --release --locked --no-default-features -- -D warnings
+	cargo clippy --profile test --locked --all-targets -- -D warnings
+	cargo clippy --profile test --locked --no-default-features -- -D warnings
 
 # make demo [IMAGE=photo.jpg] [MODEL=car_final.mat]
 demo: adapter
@@ -41,7 +40,7 @@ bundle:
 	chmod +x bundle/check
 
 adapter:
-	$(BUILD) --release --locked $(PROFILE)
+	$(BUILD) --locked
 	@$(DPM3D) devices || { \
 	    echo "No adapter was found. Installing Mesa's software Vulkan driver."; \
 	    $(INSTALL) mesa-vulkan-drivers libvulkan1 && $(DPM3D) devices; }

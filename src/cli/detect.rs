@@ -51,7 +51,7 @@ pub struct Arguments {
     /// Write each image or video with its detections into this folder
     #[arg(long, value_name = "DIR")]
     draw: Option<PathBuf>,
-    /// Skip objects whose box has, on its longer side, fewer pixels; a large size saves time, and 30 finds far cars
+    /// Skip objects whose box has, on its longer side, fewer pixels; a large size saves time, and 30 makes the built-in car find far cars
     #[arg(long, value_name = "PX")]
     min_size: Option<f32>,
     /// Skip objects whose box has, on its longer side, more pixels

@@ -47,8 +47,8 @@ pub fn run(arguments: Arguments) -> Outcome {
         if let Some(classes) = model.as_star().and_then(StarModel::box_classes) {
             writeln!(out, "classes of its box classifier: {classes}")?;
         }
-        if model.has_verifier() {
-            writeln!(out, "verifier: yes")?;
+        if let Some(threshold) = model.verifier_threshold() {
+            writeln!(out, "threshold with --verify: {threshold:.2}")?;
         }
         if let Some(pixels) = model.as_star().and_then(|star| star.small_image_pixels) {
             writeln!(out, "extra octave: in images of up to {pixels} pixels, or by --min-size")?;

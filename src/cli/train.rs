@@ -1,10 +1,10 @@
 //! `dpm3d train`
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use dpm3d::data::{Dataset, LabelledImage, Mesh};
+use dpm3d::data::{Dataset, LabelledImage, Mesh, same_class};
 use dpm3d::detect::Threshold;
 use dpm3d::outputs::{self, Kind};
 use dpm3d::train::{Event, Method, Poses, Settings};
@@ -19,8 +19,8 @@ use super::{AdapterChoice, DATA_HELP, image_paths, load_dataset, load_models};
 const PROGRESS_STEPS: usize = 1000;
 const MOST_SCORE: f32 = 1000.0;
 /// The arguments that shape a model's components, or what they have seen.
-const FROM_SCRATCH: [&str; 11] =
-    ["classes", "method", "views", "parts", "cad", "poses", "roll", "elevations", "no_mirror", "cost", "holdout"];
+const FROM_SCRATCH: [&str; 10] =
+    ["method", "views", "parts", "cad", "poses", "roll", "elevations", "no_mirror", "cost", "holdout"];
 
 /// Learn a detector from labelled photos, CAD models or a walk-around clip
 #[derive(clap::Args)]
@@ -77,7 +77,7 @@ pub struct Arguments {
     /// The SVM's C, summed over one component's objects; higher fits the training photos more closely
     #[arg(long, value_name = "C", default_value_t = Settings::COST)]
     cost: f32,
-    /// The model's default threshold [default: calibrated on the photos]
+    /// The model's default threshold, for use without --verify [default: calibrated on the photos]
     #[arg(long, value_name = "T", allow_negative_numbers = true, conflicts_with_all = ["clip", "update"])]
     threshold: Option<f32>,
     /// The same seed, data and adapter give the same model
@@ -88,7 +88,7 @@ pub struct Arguments {
     cache: u32,
     #[command(flatten)]
     verify: VerifyArguments,
-    /// With --verify: keep this model as it is, and only learn its verifier
+    /// With --verify: keep this model's components, and only learn a new verifier
     #[arg(long, value_name = "MODEL", requires = "verify", conflicts_with_all = FROM_SCRATCH)]
     from: Option<PathBuf>,
     #[command(flatten)]
@@ -96,8 +96,10 @@ pub struct Arguments {
 }
 
 pub fn run(mut arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
-    let trained = arguments.from.clone().map(|name| load_models(&[name])).transpose()?;
-    arguments.classes.extend(trained.iter().flatten().map(|model| model.class.clone()));
+    let trained = arguments.from.as_ref().map(|name| chosen_models(name, &arguments.classes)).transpose()?;
+    if let Some(models) = &trained {
+        arguments.classes = models.iter().map(|model| model.class.clone()).collect();
+    }
     let settings = arguments.settings()?;
     let (dataset, held_out, mut inputs) = arguments.datasets()?;
     let checkpoints = settings.checkpoints(arguments.classes(&dataset).len());
@@ -168,6 +170,19 @@ pub fn run(mut arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     if failed { Err(Failure::Reported) } else { Ok(()) }
 }
 
+/// `classes` picks among several models, and tells a single one what the data calls its objects.
+fn chosen_models(name: &Path, classes: &[String]) -> Result<Vec<Model>, Failure> {
+    let mut models = load_models(&[name.into()])?;
+    if let ([only], [class]) = (&mut models[..], classes) {
+        only.class.clone_from(class);
+    }
+    if let Some(class) = classes.iter().find(|class| !models.iter().any(|model| same_class(&model.class, class))) {
+        return Err(Failure::Usage(format!("{} has no model of {class:?}", name.display())));
+    }
+    models.retain(|model| classes.is_empty() || classes.iter().any(|class| same_class(&model.class, class)));
+    Ok(models)
+}
+
 impl Arguments {
     /// Those that may be learnt.
     fn classes<'a>(&'a self, dataset: &'a Dataset) -> Vec<&'a str> {
@@ -192,7 +207,7 @@ impl Arguments {
         }
         let is_rigid = settings.is_rigid(self.cad.len());
         if self.verify.verify && (is_rigid || settings.method == Some(Method::Dense)) {
-            return Err(Failure::Usage("--verify is for star models, and not for rigid or dense ones".into()));
+            return Err(Failure::Usage("rigid and dense models cannot have a verifier".into()));
         }
         if self.classes.len() != 1 && (self.dense.is_used() || !self.cad.is_empty()) {
             return Err(Failure::Usage("a mesh or a clip shows one class; name it with --class".into()));

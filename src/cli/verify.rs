@@ -9,18 +9,19 @@ use super::output::{self, Failure};
 
 #[derive(clap::Args)]
 pub struct VerifyArguments {
-    /// Check each box and its view with a pretrained network, whose 88 MB are downloaded once; in train, add that to the model
+    /// Use a verifier, which checks each box and its view with a pretrained network; its 88 MB are downloaded once
     #[arg(long)]
     pub verify: bool,
-    /// With --verify, a folder with the model.safetensors of facebook/dinov2-small; nothing is then downloaded
-    #[arg(long, value_name = "DIR", env = "DPM3D_WEIGHTS")]
+    /// A folder with the model.safetensors of facebook/dinov2-small; nothing is then downloaded [env: DPM3D_WEIGHTS]
+    #[arg(long, value_name = "DIR", requires = "verify")]
     weights: Option<PathBuf>,
 }
 
 impl VerifyArguments {
     /// `None` without `--verify`.
     pub fn network(&self) -> Result<Option<Network>, Failure> {
-        let folder = match &self.weights {
+        let from_environment = || std::env::var_os("DPM3D_WEIGHTS").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let folder = match self.weights.clone().or_else(from_environment) {
             _ if !self.verify => return Ok(None),
             Some(path) => return Ok(Some(Network::load(path)?)),
             None => cache_folder().map(|folder| folder.join("dinov2-small")),

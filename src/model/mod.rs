@@ -101,19 +101,19 @@ impl Model {
         self.as_star().is_none_or(StarModel::has_viewpoints)
     }
 
-    /// Whether the model can be used with a `Network`.
-    pub fn has_verifier(&self) -> bool {
-        self.as_star().is_some_and(|star| star.verifier.is_some())
+    /// The default threshold for verified scores, if the model has a verifier.
+    pub fn verifier_threshold(&self) -> Option<f32> {
+        Some(self.as_star()?.verifier.as_ref()?.settings.threshold)
     }
 
-    /// Says what to do if it has none.
+    /// Says what to do if it has no verifier.
     pub fn require_verifier(&self) -> crate::Result<()> {
-        let advice = match self.as_star().is_some() {
-            _ if self.has_verifier() => return Ok(()),
-            true => "train it with --verify, or add one with train --from",
-            false => "only star models can have one",
+        let advice = match self.as_star() {
+            Some(star) if star.verifier.is_some() => return Ok(()),
+            Some(_) => "add one with train --verify --from",
+            None => "rigid and dense models cannot have one",
         };
-        Err(crate::Error::InvalidSetting(format!("the model of {:?} has no verifier; {advice}", self.class)))
+        Err(crate::Error::InvalidSetting(format!("a model of {:?} has no verifier; {advice}", self.class)))
     }
 
     /// The class's mean shape, in models that know it in 3D.

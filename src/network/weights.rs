@@ -24,17 +24,21 @@ const DOWNLOAD_TIME: Duration = Duration::from_secs(3600);
 /// From the file, or from its folder.
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     let path = if path.is_dir() { &path.join(FILE) } else { path };
-    checked(files::read(path, BYTES)?).map_err(|reason| Error::content(path, reason))
+    let bytes =
+        files::read(path, BYTES).and_then(|bytes| checked(bytes).map_err(|reason| Error::content(path, reason)));
+    bytes.map_err(|error| {
+        Error::network(format_args!("the verifier's weights: {error}; get them from {}", address(HUB)))
+    })
 }
 
 pub(super) fn download(folder: &Path, progress: impl FnMut(u64, u64)) -> Result<Vec<u8>> {
-    let (hub, path) = (std::env::var("HF_ENDPOINT").unwrap_or_else(|_| HUB.into()), folder.join(FILE));
-    let address = |hub: &str| format!("{}/{NETWORK}/resolve/main/{FILE}", hub.trim_end_matches('/'));
+    let (hub, path) =
+        (std::env::var("HF_ENDPOINT").ok().filter(|hub| !hub.is_empty()).unwrap_or(HUB.into()), folder.join(FILE));
     let bytes = receive(&address(&hub), progress).map_err(|error| error.to_string()).and_then(checked);
     let bytes = bytes.map_err(|reason| {
         Error::network(format_args!(
-            "the verifier's weights could not be downloaded ({reason}). Get {} in another way, and save it as {} or \
-             name its folder with --weights",
+            "the verifier's weights could not be downloaded from {hub} ({reason}). Get {} in another way, and \
+             save it as {} or name its folder with --weights",
             address(HUB),
             path.display()
         ))
@@ -63,6 +67,10 @@ fn receive(address: &str, mut progress: impl FnMut(u64, u64)) -> Result<Vec<u8>,
         progress(bytes.len() as u64, BYTES);
     }
     Ok(bytes)
+}
+
+fn address(hub: &str) -> String {
+    format!("{}/{NETWORK}/resolve/main/{FILE}", hub.trim_end_matches('/'))
 }
 
 fn checked(bytes: Vec<u8>) -> Result<Vec<u8>, String> {

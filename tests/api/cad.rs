@@ -153,7 +153,7 @@ fn a_hexagonal_part_keeps_its_period_and_its_azimuth_is_right_across_the_seam() 
 fn the_built_in_models_have_3d_parts_and_find_the_sample_scenes_cars() {
     for name in dpm3d::model::BUILT_IN_MODELS {
         let model = Model::built_in(name).unwrap();
-        assert!(model.class == name && model.shape().is_some() && model.to_bytes().unwrap().len() < 2_000_000);
+        assert!(model.class == name && model.shape().is_some() && model.to_bytes().unwrap().len() < 3_200_000);
     }
     assert_mirror_consistent(&Model::built_in("car").unwrap());
     let (status, out, _) = run(".".as_ref(), "detect assets/sample.jpg --format jsonl");

@@ -37,13 +37,14 @@ fn a_verifier_learns_classes_from_its_own_labels_and_leaves_the_plain_model_as_i
         .for_each(|(image, class)| image.objects[0].class = class.into());
     dataset.save_csv(home.join("labels.csv")).unwrap();
     std::fs::copy(SHARED, home.join("plain.dpm")).unwrap();
-    let mut train = command(home, "train labels.csv --from plain.dpm --verify -o verified.dpm --weights");
+    let mut train =
+        command(home, "train labels.csv --from plain.dpm --verify --threshold -0.45 -o verified.dpm --weights");
     let output = train.arg(weights().0).output().unwrap();
     assert!(output.status.success(), "{output:?}");
 
     let (models, bytes) =
         (Model::load_all(home.join("verified.dpm")).unwrap(), std::fs::read(home.join("verified.dpm")).unwrap());
-    assert!(Model::all_to_bytes(&models).unwrap() == bytes && bytes.len() < 250_000);
+    assert!(Model::all_to_bytes(&models).unwrap() == bytes && bytes.len() < 250_000 && models[1].threshold == -0.45);
     let (pixels, object) = photo(100, 0, 0.0);
     let [plain, verified] = both_ways(&models, Threshold::Default, &pixels);
     assert_eq!(plain, Detector::new(&gpu(), before, DetectOptions::default()).unwrap().detect(&pixels).unwrap());
@@ -76,11 +77,15 @@ fn what_cannot_be_verified_is_refused_before_any_download() {
     random_model(1, 1, 0, 4).save(folder.path().join("m.dpm")).unwrap();
     write_image(folder.path().join("a.png"), &random_image(1, 8, 8)).unwrap();
     std::fs::copy("assets/bracket.stl", folder.path().join("a.stl")).unwrap();
+    write(folder.path(), "a.csv", "image,class,x1,y1,x2,y2\na.png,nut,1,1,7,7\n");
     for (arguments, reason) in [
         ("detect a.png -m m.dpm", "has no verifier"),
         ("train --cad a.stl --class a -o a.dpm", "learns from labelled photos"),
-        ("train --cad a.stl --class a --poses sphere -o a.dpm", "for star models"),
-        ("detect a.png", "nowhere"),
+        ("train --cad a.stl --class a --poses sphere -o a.dpm", "rigid and dense models cannot"),
+        ("detect a.png", "weights: nowhere"),
+        ("train a.csv --from m.dpm -o a.dpm", "it has: nut"),
+        ("train a.csv --from m.dpm --class nut -o a.dpm", "they have 1"),
+        ("train a.csv --from m.dpm --class nut --class cog -o a.dpm", "no model of"),
     ] {
         let (status, _, errors) = run(folder.path(), &format!("{arguments} --verify --weights nowhere"));
         assert!(status != 0 && errors.contains(reason), "{errors}");
@@ -102,7 +107,7 @@ fn with_hub(home: &Path, arguments: &str, body: &[u8]) -> (bool, String, String)
             drop(stream.write_all(&[head.as_bytes(), body].concat()));
             request
         });
-        let output = call.env_remove("DPM3D_WEIGHTS").output().unwrap();
+        let output = call.env("DPM3D_WEIGHTS", "").output().unwrap();
         // It ends the server if nothing else has called.
         drop(std::net::TcpStream::connect(address));
         (output.status.success(), String::from_utf8(output.stderr).unwrap(), server.join().unwrap())

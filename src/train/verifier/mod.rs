@@ -28,10 +28,7 @@ pub fn train_verifiers(
     let mut groups: Vec<Vec<&mut StarModel>> = Vec::new();
     for model in models {
         let Model::Star(star) = model else {
-            return Err(Error::InvalidSetting(format!(
-                "{:?} is no star model, so it cannot have a verifier",
-                model.class
-            )));
+            return model.require_verifier();
         };
         require_photos(dataset, &star.class)?;
         match groups.iter_mut().find(|group| group[0].shares_search(star)) {
@@ -48,7 +45,8 @@ pub fn train_verifiers(
             return Err(Error::InvalidSetting(problem));
         }
         let classes: Vec<String> = group.iter().map(|star| star.class.clone()).collect();
-        report(Event::Note(format!("learning a verifier for {}", classes.join(", "))));
+        let replaces = if group[0].verifier.is_some() { ", from these photos alone, in place of its own" } else { "" };
+        report(Event::Note(format!("learning a verifier for {}{replaces}", classes.join(", "))));
         let scenes = Scene::read_all(dataset, &classes, &mut report);
         let mut progress = |share: f64| report(Event::Progress((f64::from(done) + share) / count));
         let models: Vec<Model> = group.iter().map(|star| StarModel::clone(star).into()).collect();
@@ -63,10 +61,14 @@ pub fn train_verifiers(
 
 /// Checks that the photos can teach a verifier this class, which meshes cannot.
 pub fn require_photos(dataset: &Dataset, class: &str) -> Result<()> {
+    if !dataset.classes().is_empty() {
+        dataset.require_class(class)?;
+    }
     match dataset.objects().filter(|object| object.is(class) && !object.difficult).count() {
         FEWEST_OBJECTS.. => Ok(()),
         count => Err(Error::UnusableData(format!(
-            "a verifier learns from labelled photos: it needs {FEWEST_OBJECTS} objects of {class:?}, and they have {count}"
+            "a verifier learns from labelled photos: it needs {FEWEST_OBJECTS} objects of {class:?} that are \
+             not difficult, and they have {count}"
         ))),
     }
 }
