@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Images to time [default: generated ones of 500x375 and 1920x1080]
     #[arg(value_name = "IMAGE")]
     images: Vec<PathBuf>,
-    /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several [default: the built-in models]
+    /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several [default: car and bicycle]
     #[arg(long = "model", short, value_name = "M")]
     models: Vec<PathBuf>,
     /// Search from coarse to fine, as `detect --fast` does

@@ -31,7 +31,7 @@ pub struct Arguments {
     /// Images, folders of images, or videos
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several [default: the built-in models]
+    /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several [default: car and bicycle]
     #[arg(long = "model", short, value_name = "M")]
     models: Vec<PathBuf>,
     /// Report scores above this [default: each model's own]

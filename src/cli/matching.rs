@@ -14,7 +14,7 @@ use super::{AdapterChoice, check_pictures, load_model};
 
 /// Find the geometry between two photos of one object, even from opposite sides
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  dpm3d match front.jpg rear.jpg --model car --draw out")]
+#[command(after_help = "Example:\n  dpm3d match front.jpg rear.jpg --draw out")]
 pub struct Arguments {
     /// Two photos
     #[arg(num_args = 2, value_names = ["A", "B"], required_unless_present = "pairs", conflicts_with = "pairs")]
@@ -23,7 +23,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     pairs: Option<PathBuf>,
     /// A model with 3D parts: a file or a built-in name
-    #[arg(long, short, value_name = "M", default_value = "car")]
+    #[arg(long, short, value_name = "M", default_value = "street-car")]
     model: PathBuf,
     /// The score that the object must exceed [default: 0.4 below the model's own]
     #[arg(long, value_name = "T", allow_negative_numbers = true)]

@@ -122,7 +122,7 @@ fn load_model(name: &Path) -> dpm3d::Result<Model> {
     built_in(name).map_or_else(|| Model::load(name), Ok)
 }
 
-/// Every class of the named models, or all built-in ones.
+/// Every class of the named models, or the built-in one of each class.
 fn load_models(names: &[PathBuf]) -> dpm3d::Result<Vec<Model>> {
     if names.is_empty() {
         return Ok(BUILT_IN_MODELS.into_iter().filter_map(Model::built_in).collect());

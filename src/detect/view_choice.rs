@@ -90,12 +90,15 @@ impl<'a> ViewChoice<'a> {
         own: Option<Responses>,
         competitor: Option<Responses>,
     ) -> Self {
+        // The verifier is the better at telling front from rear, and the classifier at telling left from right.
+        let leading = views.and(model.components[leader.component].azimuth);
+        let trust = leading.map_or(1.0, |azimuth| azimuth.to_radians().sin().powi(2));
         let bonus = |azimuth: f32| {
             let classifier = own.as_ref().map_or(0.0, |own| {
                 let other = competitor.as_ref().unwrap_or(own);
                 own.settings.score_weight * own.support_for(azimuth).midpoint(other.support_for(azimuth))
             });
-            classifier + views.map_or(0.0, |views| interpolated(views.into_iter(), azimuth))
+            trust * classifier + views.map_or(0.0, |views| interpolated(views.into_iter(), azimuth))
         };
         let bonus: Vec<f32> = model.components.iter().map(|one| one.azimuth.map_or(0.0, bonus)).collect();
         let merit = |hit: &Hit| hit.score + bonus[hit.component];

@@ -27,7 +27,7 @@ fn coarse_to_fine_search_finds_what_the_exact_search_finds_in_a_photo() {
     let [exact, fast, tiled] = [(gpu(), false), (gpu(), true), (small, true)].map(|(gpu, fast)| {
         let mut options = dpm3d::DetectOptions::default();
         options.fast = fast;
-        dpm3d::Detector::new(&gpu, vec![dpm3d::Model::built_in("car").unwrap()], options)
+        dpm3d::Detector::new(&gpu, vec![dpm3d::Model::built_in("street-car").unwrap()], options)
             .unwrap()
             .detect(&photo)
             .unwrap()
@@ -35,7 +35,8 @@ fn coarse_to_fine_search_finds_what_the_exact_search_finds_in_a_photo() {
     let operations = |fast: bool| {
         let mut options = DetectOptions::default();
         options.fast = fast;
-        let stages = Detector::new(&gpu(), vec![Model::built_in("car").unwrap()], options).unwrap().profile(&photo);
+        let stages =
+            Detector::new(&gpu(), vec![Model::built_in("street-car").unwrap()], options).unwrap().profile(&photo);
         stages.unwrap().iter().map(|stage| stage.operations).sum::<u64>()
     };
     assert!(operations(true) < operations(false) * 3 / 4);
@@ -149,7 +150,7 @@ fn size_limits_keep_exactly_the_objects_whose_boxes_they_admit() {
     let detect = |min_size: Option<f32>, max_size: Option<f32>| {
         let mut options = DetectOptions::default();
         (options.min_size, options.max_size) = (min_size, max_size);
-        Detector::new(&gpu(), vec![Model::built_in("car").unwrap()], options).unwrap().detect(&photo).unwrap()
+        Detector::new(&gpu(), vec![Model::built_in("street-car").unwrap()], options).unwrap().detect(&photo).unwrap()
     };
     for Detection { bounding_box, .. } in &detect(None, None)[..3] {
         let (size, is_it) =
@@ -223,7 +224,8 @@ fn async_calls_overlap_and_give_what_blocking_ones_give() {
     let photo = dpm3d::data::read_image("assets/sample.jpg").unwrap();
     let images = [0, 250, 450].map(|left| dpm3d::image::imageops::crop_imm(&photo, left, 120, 350, 310).to_image());
     let mut detector =
-        Detector::new(&gpu().with_tuning(Tuning::HARDWARE), vec![Model::built_in("car").unwrap()], options).unwrap();
+        Detector::new(&gpu().with_tuning(Tuning::HARDWARE), vec![Model::built_in("street-car").unwrap()], options)
+            .unwrap();
     let expected = images.each_ref().map(|image| detector.detect(image).unwrap());
     assert!(expected.iter().all(|found| !found.is_empty()));
     let together =

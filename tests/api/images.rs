@@ -92,7 +92,8 @@ fn heic_gets_advice() {
 
 #[test]
 fn an_object_that_fills_the_frame_is_found() {
-    let mut detector = Detector::new(&gpu(), vec![Model::built_in("car").unwrap()], DetectOptions::default()).unwrap();
+    let mut detector =
+        Detector::new(&gpu(), vec![Model::built_in("street-car").unwrap()], DetectOptions::default()).unwrap();
     let scene = read_image("assets/sample.jpg").unwrap();
     for car in &detector.detect(&scene).unwrap()[..3] {
         let [x1, y1, x2, y2] = <[f32; 4]>::from(car.bounding_box).map(|edge| edge as u32);

@@ -22,7 +22,7 @@ fn every_layout_of_bytes_gives_the_same_detections() {
     let photo = dpm3d::data::read_image("assets/sample.jpg").unwrap();
     let image = dpm3d::image::imageops::crop_imm(&photo, 270, 120, 211, 130).to_image();
     let (size, count) = ([211, 130], 211 * 130);
-    let mut detector = detector(&gpu(), Model::built_in("car").unwrap(), -0.9);
+    let mut detector = detector(&gpu(), Model::built_in("street-car").unwrap(), -0.9);
     let expected = detector.detect(&image).unwrap();
     assert!(!expected.is_empty());
 
@@ -117,7 +117,7 @@ fn the_windows_are_the_best_components_of_the_score_maps() {
 #[test]
 fn a_detections_camera_projects_its_parts_and_has_its_viewpoint() {
     let photo = dpm3d::data::read_image("assets/sample.jpg").unwrap();
-    let found = detector(&gpu(), Model::built_in("car").unwrap(), 0.0).detect(&photo).unwrap().remove(0);
+    let found = detector(&gpu(), Model::built_in("street-car").unwrap(), 0.0).detect(&photo).unwrap().remove(0);
     let camera = found.camera.unwrap();
     for part in &found.parts {
         let pixel = camera.intrinsics.project(&(camera.pose * Point3::from(part.position.unwrap())));

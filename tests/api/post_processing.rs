@@ -111,7 +111,7 @@ proptest! {
 fn the_viewpoint_classifier_overrules_a_narrow_lead_of_the_opposite_view() {
     let photo = dpm3d::data::read_image("assets/sample.jpg").unwrap();
     let image = dpm3d::image::imageops::crop_imm(&photo, 270, 110, 260, 130).to_image();
-    let mut model = Model::built_in("car").unwrap().as_star().unwrap().clone();
+    let mut model = Model::built_in("street-car").unwrap().as_star().unwrap().clone();
     let is_opposite = |azimuth: Option<f32>| azimuth_distance(azimuth.unwrap(), 275.0) > 135.0;
     let windows = detector(&model, -1.0).windows(&image).unwrap();
     let lead = windows[0].score - windows.iter().find(|window| is_opposite(window.azimuth)).unwrap().score;

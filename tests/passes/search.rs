@@ -32,7 +32,7 @@ fn tempered(mut model: StarModel) -> StarModel {
         weights().map(|weight| weight.abs()).sum::<f32>() / weights().count() as f32
     };
     model.filters.iter_mut().flat_map(|filter| filter.cells.as_flattened_mut()).for_each(|weight| *weight /= 3.0);
-    assert!(mean(&model) > 1.5 * mean(&star(&Model::built_in("car").unwrap())));
+    assert!(mean(&model) > 1.5 * mean(&star(&Model::built_in("street-car").unwrap())));
     model
 }
 
@@ -181,7 +181,7 @@ proptest! {
 fn a_trained_model_matches_the_oracle_on_a_photo() {
     let photo = crate::data::read_image("assets/sample.jpg").unwrap();
     let car = image::imageops::crop_imm(&photo, 290, 130, 120, 90).to_image();
-    let mut model = star(&Model::built_in("car").unwrap());
+    let mut model = star(&Model::built_in("street-car").unwrap());
     model.interval = 1;
     for gpu in &tunings()[..2] {
         Searched::new(gpu, &model, &car, vec![everything()]).assert_complete_and_exact();

@@ -18,7 +18,7 @@ use tensors::{Reader, Writer};
 
 /// The version of the files that this library writes. It reads all earlier ones too.
 pub const FORMAT_VERSION: u32 = 2;
-/// The names that `Model::built_in` knows.
+/// The built-in model of each class. `Model::built_in` also knows `street-car`.
 #[cfg(feature = "builtin-models")]
 pub const BUILT_IN_MODELS: [&str; 2] = ["car", "bicycle"];
 
@@ -41,12 +41,17 @@ impl Model {
         Self::all_from_bytes(&files::read(path, MAX_FILE_BYTES)?).map_err(|error| Error::content(path, error))
     }
 
-    /// The model that ships with the library under this name.
+    /// The model that ships with the library under this name: `car`, `bicycle` or `street-car`. The last knows only
+    /// street-level views; it takes half the time of `car`, and matches such photos better.
     #[cfg(feature = "builtin-models")]
     pub fn built_in(name: &str) -> Option<Self> {
-        static FILES: [&[u8]; 2] =
-            [include_bytes!("../../../assets/car.dpm"), include_bytes!("../../../assets/bicycle.dpm")];
-        Self::from_bytes(FILES[BUILT_IN_MODELS.iter().position(|known| *known == name)?]).ok()
+        let bytes: &[u8] = match name {
+            "car" => include_bytes!("../../../assets/car.dpm"),
+            "bicycle" => include_bytes!("../../../assets/bicycle.dpm"),
+            "street-car" => include_bytes!("../../../assets/street-car.dpm"),
+            _ => return None,
+        };
+        Self::from_bytes(bytes).ok()
     }
 
     /// Like `load`, for a file in memory.
