@@ -21,8 +21,8 @@ test: adapter
 
 lint:
 	cargo fmt --check
-	cargo clippy --profile test --locked --all-targets -- -D warnings
-	cargo clippy --profile test --locked --no-default-features -- -D warnings
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --no-default-features -- -D warnings
 
 # make demo [IMAGE=photo.jpg] [MODEL=car_final.mat]
 demo: adapter
