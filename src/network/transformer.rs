@@ -150,7 +150,9 @@ fn attention(inputs: &Table) -> TractResult<Table> {
         let [queries, keys, values] = [0, 1, 2].map(|kind| inputs.rows(kind * WIDTH + first, size));
         let mut shares = keys.transpose() * queries;
         for own in shares.as_mut_slice().chunks_mut(count) {
-            let scale = exponentials.run_with_params(own, largest.run(own)?)?.recip();
+            // The kernel's own sum depends on where the numbers lie in memory, by its rounding.
+            exponentials.run_with_params(own, largest.run(own)?)?;
+            let scale = own.iter().sum::<f32>().recip();
             own.iter_mut().for_each(|share| *share *= scale);
         }
         values.mul_to(&shares, &mut outputs.rows_mut(first, size));

@@ -13,6 +13,12 @@ fn the_network_gives_the_tokens_of_its_reference() {
         .flat_map(|y| (0..112).map(move |x| [2 * x, 2 * y, x * y / 16].map(|value: u32| value as u8)))
         .collect();
     let tokens = weights().1.tokens(&pixels).unwrap();
+    // Each allocation moves the next run's buffers.
+    let mut spacers = Vec::new();
+    for bytes in [17_000, 17_016, 17_040] {
+        spacers.push(vec![1u8; bytes]);
+        assert!(weights().1.tokens(&pixels).unwrap() == tokens);
+    }
     for (token, first, expected) in [
         (0, 0, [-0.87946, 1.71205, -0.66814, -1.60536]),
         (1, 0, [1.31007, -1.15730, -0.02135, -2.47877]),
