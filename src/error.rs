@@ -68,6 +68,9 @@ pub enum Error {
     /// The verifier's network could not be fetched or run.
     #[error("{0}")]
     Network(String),
+    /// The flag of `Gpu::with_interrupt` was raised.
+    #[error("interrupted")]
+    Interrupted,
     /// A picture could not be drawn.
     #[error("cannot draw: {0}")]
     Drawing(String),

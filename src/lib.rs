@@ -13,8 +13,11 @@
 
 #![warn(missing_docs)]
 // Shared modules hold helpers that only some features call.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+#![cfg_attr(any(test, not(feature = "cli")), allow(dead_code, unused_imports))]
 
+// The tests of the passes need neither this nor `jobs`, and build faster without.
+#[cfg(all(feature = "cli", not(test)))]
+pub mod cli;
 #[cfg(feature = "image-files")]
 pub mod data;
 #[cfg(feature = "dense")]
@@ -32,6 +35,8 @@ mod files;
 pub mod geometry;
 pub mod gpu;
 pub mod hog;
+#[cfg(all(feature = "cli", not(test)))]
+pub mod jobs;
 pub mod matching;
 pub mod model;
 mod network;
@@ -45,6 +50,7 @@ mod rigid;
 mod solver;
 #[cfg(all(feature = "dense", feature = "image"))]
 pub mod synthesis;
+pub mod track;
 #[cfg(feature = "train")]
 pub mod train;
 
@@ -58,6 +64,7 @@ pub use model::Model;
 #[cfg(feature = "verify")]
 pub use network::Network;
 pub use pixels::{AsImageView, ImageView, PixelFormat, Strides};
+pub use track::Tracker;
 pub use {nalgebra, wgpu};
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 //!
 //! The library's writers, such as `Model::save`, write a file whole or not at all, and replace what is at its path.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -79,16 +79,58 @@ pub fn check<'a>(
     Ok(())
 }
 
-/// Makes a folder that appears only once `fill` has filled it. Nothing may be at its path.
+/// Makes a folder that appears only once `fill` has filled it. Nothing but an empty folder may be at its path.
 pub fn write_folder(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let above = files::folder_of(path);
-    std::fs::create_dir_all(above).map_err(Error::io(above))?;
-    let hidden = tempfile::Builder::new().prefix(".dpm3d-").tempdir_in(above).map_err(Error::io(above))?;
-    // The hidden folder is private, and the one within gets the usual permissions.
-    let inner = hidden.path().join("new");
-    std::fs::create_dir(&inner).map_err(Error::io(path))?;
-    fill(&inner)?;
-    std::fs::rename(inner, path).map_err(Error::io(path))
+    let folder = NewFolder::start(path)?;
+    fill(&folder.draft)?;
+    folder.finish()
+}
+
+/// A hidden folder that gets its name once it is whole. It is removed if it is dropped before.
+pub(crate) struct NewFolder {
+    pub draft: PathBuf,
+    path: PathBuf,
+    _hidden: tempfile::TempDir,
+}
+
+impl NewFolder {
+    pub fn start(path: &Path) -> Result<Self> {
+        // It may be a link to an empty folder.
+        let path = path.canonicalize().unwrap_or(path.into());
+        let above = files::folder_of(&path);
+        std::fs::create_dir_all(above).map_err(Error::io(above))?;
+        let hidden = tempfile::Builder::new().prefix(".dpm3d-").tempdir_in(above).map_err(Error::io(above))?;
+        // The hidden folder is private, and the one within gets the usual permissions.
+        let draft = hidden.path().join("new");
+        std::fs::create_dir(&draft).map_err(Error::io(&path))?;
+        Ok(Self { draft, path, _hidden: hidden })
+    }
+
+    pub fn finish(self) -> Result<()> {
+        // Windows renames nothing over a folder. This removes only an empty one.
+        let _ = std::fs::remove_dir(&self.path);
+        std::fs::rename(&self.draft, &self.path).map_err(Error::io(&self.path))
+    }
+}
+
+/// Gives each file a name of its own, also where case is ignored.
+#[derive(Default)]
+pub(crate) struct UniqueNames {
+    /// In lower case, each with the number that its last namesake got.
+    taken: HashMap<String, u64>,
+}
+
+impl UniqueNames {
+    pub fn take(&mut self, stem: &str, ending: &str) -> String {
+        let plain = format!("{stem}{ending}");
+        let mut name = plain.clone();
+        while self.taken.contains_key(&name.to_lowercase()) {
+            let number = self.taken.entry(plain.to_lowercase()).and_modify(|number| *number += 1).or_default();
+            name = format!("{stem}-{number}{ending}");
+        }
+        self.taken.insert(name.to_lowercase(), 1);
+        name
+    }
 }
 
 fn start_of(path: &Path) -> std::io::Result<Vec<u8>> {

@@ -1,11 +1,11 @@
 //! Shows the object in one photo from another viewpoint, with a dense model.
 
-use glam::{Vec2, Vec3};
+use glam::Vec3;
 use image::RgbImage;
 
 use crate::dense::warp::{Control, warp};
 use crate::detect::{DetectOptions, Detector, Threshold};
-use crate::geometry::{BoundingBox, Viewpoint, degrees_between};
+use crate::geometry::{Viewpoint, degrees_between};
 use crate::{Error, Gpu, Model, Result};
 
 /// The most degrees by which an object is turned. Further round, a photo shows too little of what would be seen.
@@ -19,10 +19,11 @@ const SEEN_DEGREES: f32 = 20.0;
 /// The flow is smoothed over this share of the object's diagonal for each degree of the turn.
 const SOFTNESS: f32 = 0.005;
 const LEAST_SOFTENED_TURN: f32 = 10.0;
-/// Points that hold the background still, on each side of the object.
-const PINS: u8 = 12;
+/// The background bends only within this share of the diagonal around the object, where it was and where it goes.
+const RIM: f32 = 0.1;
 
-/// The photo with its best object turned to `azimuth` and, if it is given, `elevation`. The background bends with it.
+/// The photo with its best object turned to `azimuth` and, if it is given, `elevation`. The background stays still, but
+/// for a rim that stretches over what the object uncovers.
 pub fn synthesize(
     gpu: &Gpu,
     model: &Model,
@@ -69,17 +70,9 @@ pub fn synthesize(
         Control { place, flow: source - place, weight, unused: 0.0 }
     });
     let diagonal = object.bounding_box.size().length();
-    let pins = pins(object.bounding_box.grown([diagonal / 2.0; 2]));
-    let controls: Vec<Control> = controls.filter(|control| control.weight > 1e-3).chain(pins).collect();
-    warp(gpu, photo, &controls, SOFTNESS * turn.max(LEAST_SOFTENED_TURN) * diagonal)
-}
-
-fn pins(ring: BoundingBox) -> impl Iterator<Item = Control> {
-    let along = (0..=PINS).map(|step| f32::from(step) / f32::from(PINS));
-    let places = along.flat_map(|share| [[share, 0.0], [share, 1.0], [0.0, share], [1.0, share]]);
-    places.map(move |place| Control {
-        place: ring.corner() + Vec2::from(place) * ring.size(),
-        weight: 10.0,
-        ..Default::default()
-    })
+    let controls: Vec<Control> = controls.filter(|control| control.weight > 1e-3).collect();
+    if controls.is_empty() {
+        return Err(Error::UnusableData("the model's clip shows nothing of the object from that side".into()));
+    }
+    warp(gpu, photo, &controls, SOFTNESS * turn.max(LEAST_SOFTENED_TURN) * diagonal, RIM * diagonal)
 }

@@ -1,12 +1,15 @@
 // Warps a photo so that control points go to their new places. A thread makes four pixels, which are three words.
-// The flow between control points is their mean, weighted steeply by the inverse distance.
+// The flow between control points is their mean, weighted steeply by the inverse distance. Outside a convex
+// polygon it fades to nothing.
 
 #include "grid"
 
 @group(0) @binding(0) var<uniform> band: WarpBand;
 @group(0) @binding(1) var<storage> controls: array<Control>;
 @group(0) @binding(2) var<storage> photo: array<u32>;
-@group(0) @binding(3) var<storage, read_write> warped: array<u32>;
+// For each side of the polygon: its outward normal and its offset, in widths of the fade.
+@group(0) @binding(3) var<storage> sides: array<vec4f>;
+@group(0) @binding(4) var<storage, read_write> warped: array<u32>;
 
 fn pixel(at: vec2i) -> vec3f {
     let inside = clamp(at, vec2i(0), band.size - 1);
@@ -44,8 +47,13 @@ fn main(thread: Thread) {
         flow_x += weight * control.flow.x;
         flow_y += weight * control.flow.y;
     }
+    var outside = vec4f(0.0);
+    for (var index = 0u; index < arrayLength(&sides); index++) {
+        outside = max(outside, sides[index].x * x + sides[index].y * y - sides[index].z);
+    }
+    let share = (1.0 - smoothstep(vec4f(0.0), vec4f(1.0), outside)) / total;
 #for i in range(4)
-    let c{{ i }} = colour(vec2f(x[{{ i }}], y[{{ i }}]) + vec2f(flow_x[{{ i }}], flow_y[{{ i }}]) / total[{{ i }}]);
+    let c{{ i }} = colour(vec2f(x[{{ i }}], y[{{ i }}]) + vec2f(flow_x[{{ i }}], flow_y[{{ i }}]) * share[{{ i }}]);
 #endfor
     warped[3 * group] = c0.r | (c0.g << 8u) | (c0.b << 16u) | (c1.r << 24u);
     warped[3 * group + 1] = c1.g | (c1.b << 8u) | (c2.r << 16u) | (c2.g << 24u);

@@ -4,15 +4,13 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use dpm3d::gpu::{AdapterSummary, StageTime, TileShapes};
-use dpm3d::image::{Rgb, RgbImage};
-use dpm3d::{DetectOptions, Detector, Gpu, Model};
+use crate::gpu::{AdapterSummary, StageTime, TileShapes};
+use crate::image::{Rgb, RgbImage};
+use crate::{DetectOptions, Detector, Gpu, Model};
 use serde::Serialize;
 
-use super::meshes::Orientation;
 use super::output::{self, Failure, Outcome};
-use super::verify::VerifyArguments;
-use super::{AdapterChoice, cache_folder, load_models};
+use crate::jobs::{Host, Orientation, VerifyArguments, cache_folder, load_models};
 
 const WARM_UP_IMAGES: usize = 20;
 const GENERATED_SIZES: [(u32, u32); 2] = [(500, 375), (1920, 1080)];
@@ -71,19 +69,18 @@ struct ImageReport {
     stages: Vec<StageTime>,
 }
 
-pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
-    let mut images = arguments.images.iter().map(dpm3d::data::read_image).collect::<dpm3d::Result<Vec<_>>>()?;
+pub fn run(arguments: Arguments, host: &Host) -> Outcome {
+    let mut images = arguments.images.iter().map(crate::data::read_image).collect::<crate::Result<Vec<_>>>()?;
     if images.is_empty() {
         images = GENERATED_SIZES.map(|(width, height)| generated(width, height)).into();
     }
     if let Some(image) = images.last().filter(|_| arguments.tune) {
-        tune(&adapter.open()?, &load_models(&arguments.models)?, image)?;
+        tune(&host.open_gpu()?, &load_models(&arguments.models)?, image)?;
     }
     let start = Instant::now();
-    let (models, gpu) = (load_models(&arguments.models)?, adapter.open()?);
-    let mut options = DetectOptions::default();
-    options.fast = arguments.fast;
-    let mut detector = arguments.verify.detector(&gpu, models, options)?;
+    let (models, gpu) = (load_models(&arguments.models)?, host.open_gpu()?);
+    let options = DetectOptions { fast: arguments.fast, ..DetectOptions::default() };
+    let mut detector = arguments.verify.detector(host, &gpu, models, options)?;
     detector.detect(&images[0])?;
     let (adapter, start_up_ms) = (gpu.adapter().clone(), milliseconds(start));
     let mut report = Report {
@@ -105,7 +102,7 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
             raise(&mut report.peak_gpu_mib, gpu.device().generate_allocator_report().map(|r| r.total_allocated_bytes));
         })?);
     }
-    let (renderings, time) = dpm3d::train::time_renderings(&gpu, &Orientation::default().load(&arguments.cad)?.1)?;
+    let (renderings, time) = crate::train::time_renderings(&gpu, &Orientation::default().load(&arguments.cad)?.1)?;
     (report.renderings, report.renderings_ms) = (renderings, time.as_secs_f64() * 1e3);
     let out = &mut std::io::stdout().lock();
     Ok(if arguments.json { output::json_line(out, &report) } else { print(out, &report) }?)
@@ -117,7 +114,7 @@ fn tune(gpu: &Gpu, models: &[Model], image: &RgbImage) -> Outcome {
     let report = |pass: &str, shapes, milliseconds: f64| {
         output::say(format_args!("{pass:<10} {milliseconds:>9.3} ms  {shapes}"))
     };
-    dpm3d::detect::tune(gpu, models, image, report)?.save_tile_shapes(&folder)?;
+    crate::detect::tune(gpu, models, image, report)?.save_tile_shapes(&folder)?;
     output::note(format_args!("the fastest tile shapes are saved in {}", folder.display()));
     Ok(())
 }
@@ -127,7 +124,7 @@ fn measure(
     image: &RgbImage,
     runs: usize,
     mut sample_memory: impl FnMut(),
-) -> dpm3d::Result<ImageReport> {
+) -> crate::Result<ImageReport> {
     detector.detect(image)?;
     let mut latencies = Vec::new();
     for _ in 0..runs {

@@ -5,12 +5,11 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use dpm3d::Model;
-use dpm3d::data::bop_ids;
-use dpm3d::detect::ImageDetections;
-
 use super::output::Failure;
-use super::pose::object_number;
+use crate::Model;
+use crate::data::bop_ids;
+use crate::detect::ImageDetections;
+use crate::jobs::object_number;
 
 pub const HEADER: &str = "scene_id,im_id,obj_id,score,R,t,time";
 

@@ -1,47 +1,39 @@
 //! `dpm3d detect`
 
-use std::collections::HashSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use dpm3d::data::{CocoIds, VideoReader, VideoWriter};
-use dpm3d::detect::{ImageDetections, Threshold};
-use dpm3d::geometry::Calibration;
-use dpm3d::image::RgbImage;
-use dpm3d::{DetectOptions, Detection, Detector, Error, data};
-use rayon::prelude::*;
+use clap::ValueEnum;
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::bop::BopRows;
-use super::formats::{Format, Printer};
+use super::console::Console;
+use super::finder::Finder;
+use super::formats::{Columns, Format, Printer};
 use super::ids::Ids;
-use super::output::{self, Failure, Outcome};
-use super::pose::PoseArguments;
-use super::verify::VerifyArguments;
-use super::{AdapterChoice, check_pictures, load_models, picture_paths};
+use super::inputs::Inputs;
+use super::output::{Failure, Outcome};
+use super::results::Results;
+use crate::Tracker;
+use crate::data::{CocoIds, ExportFormat, Exporter, VideoOptions, VideoSource};
+use crate::jobs::{Detecting, FrameArguments, Host, check_pictures, load_models, picture_paths};
 
-/// A video that claims more frames a second has a variable rate, and gives its clock's. It is drawn at the second rate.
-const HIGHEST_RATE: f32 = 240.0;
-const DRAWN_RATE: f32 = 30.0;
-
-/// Find objects in images and videos
+/// Find objects in images, videos and live streams
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  dpm3d detect photo.jpg holiday/ --model car --draw out\n  \
-                        dpm3d detect photo.jpg --model bracket.dpm --camera webcam.yaml --distance 200,800")]
+                        dpm3d detect /dev/video0 --model bracket.dpm --camera webcam.yaml --track\n  \
+                        dpm3d detect unlabelled/ --model mug.dpm --export yolo prelabelled")]
 pub struct Arguments {
-    /// Images, folders of images, or videos
+    /// Images, folders of images, videos, a camera's device or number, a stream's URL, or - for a piped video
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several [default: car and bicycle]
     #[arg(long = "model", short, value_name = "M")]
     models: Vec<PathBuf>,
-    /// Report scores above this [default: each model's own]
-    #[arg(long, value_name = "T", allow_negative_numbers = true)]
-    threshold: Option<f32>,
-    /// Search from coarse to fine; it misses a few objects
+    /// Follow objects from frame to frame, and give each an id; a folder's images are one video
     #[arg(long)]
-    fast: bool,
+    track: bool,
     #[command(flatten)]
-    verify: VerifyArguments,
+    frames: FrameArguments,
     /// How to print the detections
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
@@ -51,157 +43,85 @@ pub struct Arguments {
     /// Write each image or video with its detections into this folder
     #[arg(long, value_name = "DIR")]
     draw: Option<PathBuf>,
-    /// Skip objects whose box has, on its longer side, fewer pixels; a large size saves time, and 30 makes the built-in car find far cars
-    #[arg(long, value_name = "PX")]
-    min_size: Option<f32>,
-    /// Skip objects whose box has, on its longer side, more pixels
-    #[arg(long, value_name = "PX")]
-    max_size: Option<f32>,
+    /// Write the images and their detections into a new folder, as a yolo, coco or voc data set for a labelling tool
+    #[arg(long, num_args = 2, action = clap::ArgAction::Set, value_names = ["FORMAT", "DIR"])]
+    export: Vec<PathBuf>,
     #[command(flatten)]
-    pose: PoseArguments,
+    detecting: Detecting,
 }
 
-pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
-    let mut options = DetectOptions::with_threshold(arguments.threshold.map_or(Threshold::Default, Threshold::Score));
-    (options.min_size, options.max_size, options.fast) = (arguments.min_size, arguments.max_size, arguments.fast);
-    options.validate()?;
-    let (mut paths, mut failed) = expand(&arguments.inputs);
-    if arguments.format.has_ids() {
-        // A scorer would count the second detections as false alarms.
-        let mut seen = HashSet::new();
-        paths.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+pub fn run(arguments: Arguments, host: &Host, console: &Console) -> Outcome {
+    let Arguments { detecting, format, track, .. } = &arguments;
+    let mut inputs = detecting.options().map(|_| Inputs::find(host, &arguments.inputs, *track))?;
+    // A scorer would count the second detections as false alarms.
+    if format.has_ids() || !arguments.export.is_empty() {
+        inputs.drop_repeats();
     }
-    let is_video: Vec<bool> = paths.par_iter().map(data::is_video).collect();
-    let pictures = arguments
-        .draw
-        .as_deref()
-        .map(|folder| picture_paths(folder, &paths, |index| is_video[index], "detections"))
-        .unwrap_or_default();
+    if *format == Format::Mot && inputs.sequences(true).count() > 1 {
+        return Err(Failure::Usage("--format mot holds one video, or one folder of frames".into()));
+    }
+    let Inputs { names, sources } = &inputs;
+    let pictures = |folder: &PathBuf| picture_paths(folder, names, |index| sources[index].is_some(), "detections");
+    let pictures = arguments.draw.as_ref().map(pictures).unwrap_or_default();
     check_pictures(
         &pictures,
-        paths.iter().chain(&arguments.models).chain(&arguments.coco_labels).chain(&arguments.pose.camera),
+        names.iter().chain(&arguments.models).chain(&arguments.coco_labels).chain(detecting.camera()),
     )?;
-    let models = load_models(&arguments.models)?;
-    let cameras = arguments.pose.cameras(&paths)?;
-    if paths.is_empty() && arguments.pose.camera.is_some() {
-        return Err(Failure::Reported);
+    let (models, cameras) = (load_models(&arguments.models)?, detecting.cameras(names)?);
+    if names.is_empty() && (detecting.camera().is_some() || !arguments.export.is_empty()) {
+        return Ok(());
     }
-    arguments.pose.apply(&mut options, &cameras, &models)?;
     let classes: Vec<String> = models.iter().map(|model| model.class.clone()).collect();
-    let ids = Ids::new(&paths, classes, arguments.coco_labels.as_ref().map(CocoIds::load).transpose()?)?;
-    let gives_poses = options.camera.is_some() && models.iter().any(|model| model.mesh_diagonal().is_some());
-    let bop = (arguments.format == Format::Bop).then(|| BopRows::new(&models, &paths, gives_poses)).transpose()?;
-    let mut detector = arguments.verify.detector(&adapter.open()?, models, options)?;
+    let ids = Ids::new(names, classes.clone(), arguments.coco_labels.as_ref().map(CocoIds::load).transpose()?)?;
+    let poses = detecting.camera().is_some() && models.iter().any(|model| model.mesh_diagonal().is_some());
+    let bop = (*format == Format::Bop).then(|| BopRows::new(&models, names, poses)).transpose()?;
+    let export = arguments.export()?;
+    let detector = detecting.detector(host, models, &cameras)?;
+    let mut finder = if *track { Finder::Tracker(Tracker::new(detector)) } else { Finder::Detector(detector) };
 
-    let (mut printer, mut first) =
-        (Printer::start(std::io::stdout().lock(), arguments.format, ids, bop, gives_poses)?, 0);
-    for videos in is_video.chunk_by(|a, b| !a && !b) {
-        let (run, pictures) = (&paths[first..][..videos.len()], pictures.get(first..).unwrap_or_default());
-        let cameras = &cameras[first..][..run.len()];
-        first += run.len();
-        if videos[0] {
-            cameras[0].map_or(Ok(()), |camera| detector.set_camera(camera))?;
-            match each_frame(&mut detector, &run[0], pictures.first(), &mut printer) {
-                Err(Failure::Library(error @ (Error::Io { .. } | Error::Content { .. }))) => {
-                    output::error(error);
-                    failed = true;
-                }
-                Err(Failure::Library(error @ Error::InvalidSetting(_))) => {
-                    output::error(format_args!("{}: {error}", run[0].display()));
-                    failed = true;
-                }
+    let options = arguments.frames.options();
+    if sources.iter().flatten().any(|source| !matches!(source, VideoSource::File(_))) {
+        stop_on_signals(&options)?;
+    }
+    let exporter = export.map(|(format, folder)| Exporter::create(folder, format, &classes)).transpose()?;
+    let printer = Printer::start(std::io::stdout(), *format, ids, bop, Columns { poses, tracks: *track })?;
+    let mut results = Results::new(console, names, printer, (pictures, classes), exporter);
+    for run in inputs.sequences(*track).take_while(|_| !options.is_stopped()) {
+        if let Some(source) = &sources[run.start] {
+            let outcome = finder.in_video(source, cameras[run.start], &options, |frame, found| {
+                results.add_frame(run.start, frame, found)
+            });
+            results.end_video(run.start)?;
+            match outcome {
+                Err(Failure::Library(error)) => host.skip_input(&names[run.start], error)?,
                 other => other?,
             }
-            continue;
+        } else {
+            let images = (&names[run.clone()], &cameras[run.clone()]);
+            finder.in_images(host, images, |at, image, found| results.add_image(run.start + at, image, found))?;
         }
-        failed |= each_image(&mut detector, run, cameras, |index, mut image, detections| -> Outcome {
-            let line = ImageDetections::new(&run[index], image.dimensions(), detections);
-            printer.print(&line)?;
-            if let Some(picture) = pictures.get(index) {
-                dpm3d::draw::draw_detections(&mut image, &line.detections)?;
-                data::write_image(picture, &image)?;
-            }
-            Ok(())
-        })?;
     }
-    printer.finish()?;
-    if failed { Err(Failure::Reported) } else { Ok(()) }
+    results.finish()
 }
 
-/// What could be read of a damaged video is still printed and drawn.
-fn each_frame(
-    detector: &mut Detector,
-    path: &Path,
-    picture: Option<&PathBuf>,
-    printer: &mut Printer<impl Write>,
-) -> Outcome {
-    let (bar, mut writer, mut damage) = (output::counter("frames"), None, Ok(()));
-    let frames = VideoReader::open(path)?.map_while(|frame| frame.map_err(|error| damage = Err(error)).ok());
-    for result in bar.wrap_iter(detector.detect_stream(frames.map(Ok))) {
-        let (mut frame, detections) = result?;
-        let mut line = ImageDetections::new(path, frame.pixels.dimensions(), detections);
-        (line.frame, line.time) = (Some(frame.number), Some(frame.time));
-        bar.suspend(|| printer.print(&line))?;
-        if let Some(picture) = picture.filter(|_| writer.is_none()) {
-            let rate = if frame.rate > HIGHEST_RATE { DRAWN_RATE } else { frame.rate };
-            writer = Some(VideoWriter::create(picture, frame.pixels.dimensions(), rate)?);
-        }
-        if let Some(writer) = &mut writer {
-            dpm3d::draw::draw_detections(&mut frame.pixels, &line.detections)?;
-            writer.write_at(&frame.pixels, frame.time)?;
-        }
+/// A live source has no end of its own. The first Ctrl-C gives it one, so that the outputs are finished.
+fn stop_on_signals(options: &VideoOptions) -> std::io::Result<()> {
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, options.stop.clone())?;
+        signal_hook::flag::register(signal, options.stop.clone())?;
     }
-    writer.map_or(Ok(()), VideoWriter::finish)?;
-    Ok(damage?)
+    Ok(())
 }
 
-/// Detects in each file, with its camera, under a progress bar, and hands `take` its index, pixels and detections.
-/// A file that fails is reported and skipped; the result tells whether any did.
-pub fn each_image<E: From<Error>>(
-    detector: &mut Detector,
-    paths: &[PathBuf],
-    cameras: &[Option<Calibration>],
-    mut take: impl FnMut(usize, RgbImage, Vec<Detection>) -> Result<(), E>,
-) -> Result<bool, E> {
-    let (bar, mut failed, mut first) = (output::progress_bar(paths.len(), "{pos}/{len} images"), false, 0);
-    for alike in cameras.chunk_by(PartialEq::eq) {
-        alike[0].map_or(Ok(()), |camera| detector.set_camera(camera))?;
-        for (result, index) in
-            detector.detect_stream(data::read_images(paths[first..][..alike.len()].to_vec())).zip(first..)
-        {
-            bar.inc(1);
-            failed |= result.is_err();
-            bar.suspend(|| {
-                match result {
-                    Ok((image, detections)) => return take(index, image, detections),
-                    Err(error @ Error::Device(_)) => return Err(error.into()),
-                    Err(error @ (Error::Io { .. } | Error::Content { .. })) => output::error(error),
-                    Err(error) => output::error(format_args!("{}: {error}", paths[index].display())),
-                }
-                Ok(())
-            })?;
+impl Arguments {
+    fn export(&self) -> Result<Option<(ExportFormat, &Path)>, Failure> {
+        let [format, folder] = &self.export[..] else { return Ok(None) };
+        let format = ExportFormat::from_str(&format.to_string_lossy(), true)
+            .map_err(|_| Failure::Usage("--export takes yolo, coco or voc, and then a folder".into()))?;
+        let whole = |path: &PathBuf| std::path::absolute(path).unwrap_or(path.clone());
+        if self.draw.as_ref().is_some_and(|pictures| whole(pictures).starts_with(whole(folder))) {
+            return Err(Failure::Usage("give --draw a folder outside that of --export".into()));
         }
-        first += alike.len();
+        Ok(Some((format, folder)))
     }
-    Ok(failed)
-}
-
-/// The images behind the inputs, and whether a folder failed.
-fn expand(inputs: &[PathBuf]) -> (Vec<PathBuf>, bool) {
-    let (mut paths, mut failed) = (Vec::new(), false);
-    for input in inputs {
-        match if input.is_dir() { data::images_in(input) } else { Ok(vec![input.clone()]) } {
-            Ok(found) if found.is_empty() => output::error(format_args!(
-                "{}: the folder has no images; videos are named one by one",
-                input.display()
-            )),
-            Ok(found) => {
-                paths.extend(found);
-                continue;
-            }
-            Err(error) => output::error(error),
-        }
-        failed = true;
-    }
-    (paths, failed)
 }

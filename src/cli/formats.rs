@@ -2,8 +2,8 @@
 
 use std::io::{Result, Write};
 
-use dpm3d::data::spreadsheet_text;
-use dpm3d::detect::{Detection, ImageDetections};
+use crate::data::spreadsheet_text;
+use crate::detect::{Detection, ImageDetections};
 use serde_json::json;
 
 use super::bop::{self, BopRows};
@@ -14,6 +14,7 @@ const COLUMNS: &str = " score      x1      y1      x2      y2 azimuth";
 const LEAST_CLASS_WIDTH: usize = 12;
 /// Of the table's further columns for poses.
 const POSE_WIDTH: usize = 48;
+const TRACK_WIDTH: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -29,6 +30,15 @@ pub enum Format {
     Voc,
     /// BOP's CSV of 6-DoF poses
     Bop,
+    /// The MOT Challenge's rows, for one video
+    Mot,
+}
+
+/// What the table and the CSV have columns for.
+#[derive(Clone, Copy)]
+pub struct Columns {
+    pub poses: bool,
+    pub tracks: bool,
 }
 
 impl Format {
@@ -42,37 +52,48 @@ pub struct Printer<W> {
     format: Format,
     ids: Ids,
     bop: Option<BopRows>,
-    /// Whether the table has columns for them.
-    has_poses: bool,
+    columns: Columns,
     printed: usize,
 }
 
 impl<W: Write> Printer<W> {
-    pub fn start(mut out: W, format: Format, ids: Ids, bop: Option<BopRows>, has_poses: bool) -> Result<Self> {
-        let columns = format!("{:<1$} {COLUMNS}", "class", class_width(&ids));
+    pub fn start(mut out: W, format: Format, ids: Ids, bop: Option<BopRows>, columns: Columns) -> Result<Self> {
+        let [in_table, in_csv] = if columns.tracks { [" track", ",track"] } else { [""; 2] };
+        let header = format!("{:<1$} {COLUMNS}{in_table}", "class", class_width(&ids));
         match format {
-            Format::Table if has_poses => {
-                writeln!(out, "{columns} elevation    roll         x         y         z  image")?
+            Format::Table if columns.poses => {
+                writeln!(out, "{header} elevation    roll         x         y         z  image")?
             }
-            Format::Table => writeln!(out, "{columns}  image")?,
+            Format::Table => writeln!(out, "{header}  image")?,
             Format::Bop => writeln!(out, "{}", bop::HEADER)?,
-            Format::Csv => writeln!(out, "image,class,x1,y1,x2,y2,azimuth,elevation,score,frame,time")?,
+            Format::Csv => writeln!(out, "image,class,x1,y1,x2,y2,azimuth,elevation,score,frame,time{in_csv}")?,
             Format::Coco => write!(out, "[")?,
-            Format::Jsonl | Format::Voc => {}
+            Format::Jsonl | Format::Voc | Format::Mot => {}
         }
-        Ok(Self { out, format, ids, bop, has_poses, printed: 0 })
+        Ok(Self { out, format, ids, bop, columns, printed: 0 })
     }
 
-    pub fn print(&mut self, line: &ImageDetections) -> Result<()> {
+    /// `input` is the image's or the video's index. A live source's reader gets each line at once.
+    pub fn print(&mut self, line: &ImageDetections, input: usize) -> Result<()> {
+        self.write(line, input)?;
+        self.out.flush()
+    }
+
+    fn write(&mut self, line: &ImageDetections, input: usize) -> Result<()> {
         if let Some(bop) = &mut self.bop {
             return bop.print(&mut self.out, line);
         }
-        let (width, more) = (class_width(&self.ids), if self.has_poses { POSE_WIDTH } else { 0 });
+        let (width, more) = (class_width(&self.ids), if self.columns.poses { POSE_WIDTH } else { 0 });
+        let track_width = if self.columns.tracks { TRACK_WIDTH } else { 0 };
         match self.format {
             Format::Jsonl => return output::json_line(&mut self.out, line),
-            Format::Table if line.detections.is_empty() => {
-                writeln!(self.out, "{:<2$}  {}", "(nothing)", title(line), width + 1 + COLUMNS.len() + more)?
-            }
+            Format::Table if line.detections.is_empty() => writeln!(
+                self.out,
+                "{:<2$}  {}",
+                "(nothing)",
+                title(line),
+                width + 1 + COLUMNS.len() + track_width + more
+            )?,
             Format::Csv if line.detections.is_empty() => self.row(line, None)?,
             _ => {}
         }
@@ -81,6 +102,13 @@ impl<W: Write> Printer<W> {
             match self.format {
                 Format::Csv => self.row(line, Some(detection))?,
                 Format::Coco => self.result(line, detection)?,
+                Format::Mot => {
+                    let frame = 1 + line.frame.map_or(input as u64, u64::from);
+                    let id = detection.track.map_or("-1".into(), |id| id.to_string());
+                    let edges = format!("{:.2},{:.2},{:.2},{:.2}", x1 + 1.0, y1 + 1.0, x2 - x1, y2 - y1);
+                    let [x, y, z] = detection.pose.map_or([-1.0; 3], |pose| pose.translation.map(|own| own as f32));
+                    writeln!(self.out, "{frame},{id},{edges},{score},{x},{y},{z}")?;
+                }
                 Format::Voc => {
                     let class = if self.ids.classes.len() > 1 { format!(" {class}") } else { String::new() };
                     writeln!(
@@ -96,7 +124,8 @@ impl<W: Write> Printer<W> {
                     let edges = format!("{x1:>7.1} {y1:>7.1} {x2:>7.1} {y2:>7.1}");
                     writeln!(
                         self.out,
-                        "{class:<width$} {score:>6.2} {edges} {azimuth:>7}{:more$}  {}",
+                        "{class:<width$} {score:>6.2} {edges} {azimuth:>7}{:>track_width$}{:more$}  {}",
+                        detection.track.map(|id| id.to_string()).unwrap_or_default(),
                         pose_columns(detection),
                         title(line)
                     )?;
@@ -117,7 +146,8 @@ impl<W: Write> Printer<W> {
         });
         let names = [line.image.as_str(), detection.map_or("", |found| &found.class)].map(spreadsheet_text);
         let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
-        table.serialize((names, numbers, line.frame, line.time))?;
+        let track = Vec::from_iter(self.columns.tracks.then(|| detection.and_then(|found| found.track)));
+        table.serialize((names, numbers, line.frame, line.time, track))?;
         self.out.write_all(&table.into_inner().map_err(csv::IntoInnerError::into_error)?)
     }
 
@@ -131,6 +161,7 @@ impl<W: Write> Printer<W> {
             "score": detection.score, "file_name": line.image, "category": class,
         });
         (result["azimuth"], result["elevation"]) = (detection.azimuth.into(), detection.elevation.into());
+        detection.track.into_iter().for_each(|id| result["track_id"] = id.into());
         self.printed += 1;
         write!(self.out, "{}\n{result}", if self.printed > 1 { "," } else { "" })
     }
@@ -152,5 +183,6 @@ fn pose_columns(detection: &Detection) -> String {
 }
 
 fn title(line: &ImageDetections) -> String {
-    line.frame.map_or(line.image.clone(), |frame| format!("{} frame {frame}", line.image))
+    let both = line.frame.zip(line.time);
+    both.map_or(line.image.clone(), |(frame, time)| format!("{} frame {frame} at {time:.3} s", line.image))
 }

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use dpm3d::data::CocoIds;
-use dpm3d::detect::ImageDetections;
+use crate::data::CocoIds;
+use crate::detect::ImageDetections;
 use serde_json::Value;
 
 use super::output::{self, Failure};

@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use dpm3d::data::{self, Object};
-
-use super::output::{self, Failure, Outcome};
-use super::{DATA_HELP, check_pictures, image_paths, load_dataset, picture_paths};
+use super::output::Outcome;
+use crate::data::Object;
+use crate::draw::Palette;
+use crate::jobs::{DATA_HELP, Host, check_pictures, image_paths, picture_paths, redraw};
 
 /// Count and check a data set's labels, and draw them to see boxes and viewpoints before training
 #[derive(clap::Args)]
@@ -25,8 +25,8 @@ pub struct Arguments {
     draw: Option<PathBuf>,
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
-    let mut dataset = load_dataset(&arguments.data, &arguments.split)?;
+pub fn run(arguments: Arguments, host: &Host) -> Outcome {
+    let mut dataset = host.load_dataset(&arguments.data, &arguments.split)?;
     if let Some(class) = &arguments.class {
         dataset.require_class(class)?;
         dataset.images.iter_mut().for_each(|image| image.objects.retain(|object| object.is(class)));
@@ -40,26 +40,14 @@ pub fn run(arguments: Arguments) -> Outcome {
         writeln!(out, "{all:>7}  {angled:>12}  {truncated:>9}  {difficult:>9}  {class}")?;
     }
 
-    let mut failed = false;
-    let sound = dpm3d::train::check(&dataset, |event| failed |= output::skipped(&event));
+    let sound = crate::train::check(&dataset, |event| host.report(event));
     if let Some(folder) = &arguments.draw {
         let images: Vec<_> = sound.into_iter().filter(|image| !image.objects.is_empty()).collect();
         let paths: Vec<PathBuf> = images.iter().map(|image| image.path.clone()).collect();
         let pictures = picture_paths(folder, &paths, |_| false, "labels");
         check_pictures(&pictures, image_paths(&dataset))?;
-        let bar = output::progress_bar(paths.len(), "{pos}/{len} images");
-        for ((pixels, image), picture) in bar.wrap_iter(data::read_images(paths)).zip(images).zip(pictures) {
-            match pixels {
-                Ok(mut pixels) => {
-                    dpm3d::draw::draw_labels(&mut pixels, &image.objects)?;
-                    data::write_image(picture, &pixels)?;
-                }
-                Err(error) => {
-                    bar.suspend(|| output::error(error));
-                    failed = true;
-                }
-            }
-        }
+        let palette = Palette::new(dataset.classes().into_iter().map(String::from).collect());
+        redraw(host, &paths, &pictures, |index, pixels| palette.draw_labels(pixels, &images[index].objects))?;
     }
-    if failed { Err(Failure::Reported) } else { Ok(()) }
+    Ok(())
 }

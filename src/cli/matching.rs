@@ -3,14 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use dpm3d::data::{self, ImagePair};
-use dpm3d::detect::Threshold;
-use dpm3d::matching::{Matcher, PairGeometry, Photo};
-use dpm3d::{DetectOptions, Detector};
-
 use super::output::{self, Failure, Outcome};
-use super::verify::VerifyArguments;
-use super::{AdapterChoice, check_pictures, load_model};
+use crate::Detector;
+use crate::data::{self, ImagePair};
+use crate::jobs::{Host, Matching, check_pictures, each_image, load_model};
+use crate::matching::{PairGeometry, Photo};
 
 /// Find the geometry between two photos of one object, even from opposite sides
 #[derive(clap::Args)]
@@ -23,13 +20,10 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     pairs: Option<PathBuf>,
     /// A model with 3D parts: a file or a built-in name
-    #[arg(long, short, value_name = "M", default_value = "street-car")]
+    #[arg(long, short, value_name = "M", default_value = Matching::MODEL)]
     model: PathBuf,
-    /// The score that the object must exceed [default: 0.4 below the model's own]
-    #[arg(long, value_name = "T", allow_negative_numbers = true)]
-    threshold: Option<f32>,
     #[command(flatten)]
-    verify: VerifyArguments,
+    job: Matching,
     /// Write each pair, with its parts and epipolar lines, into this folder
     #[arg(long, value_name = "DIR")]
     draw: Option<PathBuf>,
@@ -46,7 +40,7 @@ struct Line<'a> {
     geometry: &'a PairGeometry,
 }
 
-pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
+pub fn run(arguments: Arguments, host: &Host) -> Outcome {
     let (folder, pairs) = match (&arguments.pairs, &arguments.photos[..]) {
         (Some(file), _) => (file.parent().unwrap_or(Path::new("")), data::read_pairs(file)?),
         (None, [a, b]) => (Path::new(""), vec![ImagePair { a: a.clone(), b: b.clone() }]),
@@ -61,10 +55,8 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     let pictures: Vec<PathBuf> = pictures.collect();
     check_pictures(&pictures, paths.iter().chain(&arguments.pairs).chain([&arguments.model]))?;
 
-    let model = load_model(&arguments.model)?;
-    let matcher = Matcher::new(&model)?;
-    let options = DetectOptions::with_threshold(Threshold::Score(arguments.threshold.unwrap_or(matcher.threshold())));
-    let mut photos = detect_all(&mut arguments.verify.detector(&adapter.open()?, vec![model], options)?, &paths)?;
+    let (matcher, mut detector) = arguments.job.matcher(host, load_model(&arguments.model)?)?;
+    let mut photos = detect_all(host, &mut detector, &paths)?;
     if arguments.frozen_parts {
         photos.values_mut().for_each(Photo::freeze_parts);
     }
@@ -80,10 +72,10 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
         output::json_line(&mut std::io::stdout().lock(), &line)?;
         if let Some((picture, both)) = pictures.get(index).zip(both) {
             let images = [&data::read_image(a)?, &data::read_image(b)?];
-            data::write_image(picture, &dpm3d::draw::draw_match(images, both.into(), &geometry)?)?;
+            data::write_image(picture, &crate::draw::draw_match(images, both.into(), &geometry)?)?;
         }
     }
-    if photos.len() < paths.len() { Err(Failure::Reported) } else { Ok(()) }
+    Ok(())
 }
 
 /// The number keeps pairs of like names apart.
@@ -93,16 +85,11 @@ fn picture_name(pair: &ImagePair, number: usize) -> String {
 }
 
 /// Unreadable photos are reported and left out.
-fn detect_all(detector: &mut Detector, paths: &[PathBuf]) -> dpm3d::Result<BTreeMap<PathBuf, Photo>> {
+fn detect_all(host: &Host, detector: &mut Detector, paths: &[PathBuf]) -> crate::Result<BTreeMap<PathBuf, Photo>> {
     let mut photos = BTreeMap::new();
-    super::detect::each_image(
-        detector,
-        paths,
-        &vec![None; paths.len()],
-        |index, image, detections| -> dpm3d::Result<()> {
-            photos.insert(paths[index].clone(), Photo { size: image.dimensions().into(), detections });
-            Ok(())
-        },
-    )?;
+    each_image(host, detector, (paths, &vec![None; paths.len()]), |index, image, detections| -> crate::Result<()> {
+        photos.insert(paths[index].clone(), Photo { size: image.dimensions().into(), detections });
+        Ok(())
+    })?;
     Ok(photos)
 }

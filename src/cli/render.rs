@@ -2,11 +2,9 @@
 
 use std::path::PathBuf;
 
-use dpm3d::render::{Renderer, Style, View};
-
-use super::meshes::Orientation;
 use super::output::{Failure, Outcome};
-use super::{AdapterChoice, check_pictures};
+use crate::jobs::{Host, Orientation, check_pictures};
+use crate::render::{Renderer, Style, View};
 
 /// Draw a mesh, or a contact sheet to check the up and front axes of meshes
 #[derive(clap::Args)]
@@ -44,7 +42,7 @@ pub struct Arguments {
     orientation: Orientation,
 }
 
-pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
+pub fn run(arguments: Arguments, host: &Host) -> Outcome {
     let mut view = View::new(arguments.azimuth, arguments.elevation);
     view.distance = arguments.distance;
     view.validate()?;
@@ -52,11 +50,11 @@ pub fn run(arguments: Arguments, adapter: &AdapterChoice) -> Outcome {
     check_pictures([&arguments.output], &paths)?;
     let picture = if arguments.sheet {
         let names = paths.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy().into_owned());
-        dpm3d::draw::draw_contact_sheet(&adapter.open()?, &names.zip(meshes).collect::<Vec<_>>(), arguments.style)?
+        crate::draw::draw_contact_sheet(&host.open_gpu()?, &names.zip(meshes).collect::<Vec<_>>(), arguments.style)?
     } else if let [mesh] = &meshes[..] {
-        Renderer::new(&adapter.open()?, mesh)?.render(&view, arguments.style, [arguments.width, arguments.height])?
+        Renderer::new(&host.open_gpu()?, mesh)?.render(&view, arguments.style, [arguments.width, arguments.height])?
     } else {
         return Err(Failure::Usage("several meshes need --sheet".into()));
     };
-    Ok(dpm3d::data::write_image(&arguments.output, &picture)?)
+    Ok(crate::data::write_image(&arguments.output, &picture)?)
 }

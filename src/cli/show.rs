@@ -3,11 +3,10 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use dpm3d::data::same_class;
-use dpm3d::model::{DenseModel, StarModel};
-
 use super::output::{Failure, Outcome};
-use super::{check_pictures, load_models};
+use crate::data::same_class;
+use crate::jobs::{check_pictures, load_models};
+use crate::model::{DenseModel, StarModel};
 
 /// Describe a model, and draw its filters and deformation costs
 #[derive(clap::Args)]
@@ -30,7 +29,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     models.retain(|model| arguments.class.as_ref().is_none_or(|class| same_class(&model.class, class)));
     match (&models[..], &arguments.output) {
         ([], _) => return Err(Failure::Usage(format!("the model has no such class; it has: {all}"))),
-        ([model], Some(path)) => dpm3d::data::write_image(path, &dpm3d::draw::draw_model(model)?)?,
+        ([model], Some(path)) => crate::data::write_image(path, &crate::draw::draw_model(model)?)?,
         (_, Some(_)) => {
             return Err(Failure::Usage("the model has several classes; choose one to draw with --class".into()));
         }

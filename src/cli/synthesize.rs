@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use dpm3d::data;
-
 use super::output::Outcome;
-use super::{AdapterChoice, check_pictures, load_model};
+use crate::data;
+use crate::jobs::{Host, check_pictures, load_model};
 
 /// Show the object in a photo from another viewpoint
 #[derive(clap::Args)]
@@ -27,9 +26,9 @@ pub struct Arguments {
     output: PathBuf,
 }
 
-pub fn run(Arguments { image, model, azimuth, elevation, output }: Arguments, adapter: &AdapterChoice) -> Outcome {
+pub fn run(Arguments { image, model, azimuth, elevation, output }: Arguments, host: &Host) -> Outcome {
     check_pictures([&output], [&image, &model])?;
     let (model, photo) = (load_model(&model)?, data::read_image(&image)?);
-    let turned = dpm3d::synthesis::synthesize(&adapter.open()?, &model, &photo, azimuth, elevation)?;
+    let turned = crate::synthesis::synthesize(&host.open_gpu()?, &model, &photo, azimuth, elevation)?;
     Ok(data::write_image(output, &turned)?)
 }

@@ -31,6 +31,16 @@ pub fn image_size(path: impl AsRef<Path>) -> Result<[u32; 2]> {
     read().or_else(|_| Ok(read_image(&path)?.dimensions().into()))
 }
 
+/// The usual extension of a JPEG or PNG file that every program shows as `read_image` does: it has no rotation to apply.
+#[cfg(feature = "datasets")]
+pub(super) fn portable_extension(path: &Path) -> Option<&'static str> {
+    // A pipe can be read only once.
+    let reader = ImageReader::open(Some(path).filter(|path| path.is_file())?).ok()?.with_guessed_format().ok()?;
+    let format = reader.format().filter(|format| matches!(format, ImageFormat::Jpeg | ImageFormat::Png))?;
+    let is_upright = reader.into_decoder().ok()?.orientation().ok()? == image::metadata::Orientation::NoTransforms;
+    format.extensions_str().first().copied().filter(|_| is_upright)
+}
+
 /// Writes an image atomically, in the format that the extension names.
 pub fn write_image(path: impl AsRef<Path>, image: &RgbImage) -> Result<()> {
     let (path, mut bytes) = (path.as_ref(), Cursor::new(Vec::new()));

@@ -24,7 +24,7 @@ pub fn images_in(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
 /// Whether the name is one that `--draw` gives. Such a picture shows objects, and has no labels.
 pub(super) fn is_drawing(path: &Path) -> bool {
     let stem = Path::new(path.file_stem().unwrap_or_default());
-    has_extension(path, &["jpg", "png"]) && has_extension(stem, &["detections", "labels", "match"])
+    has_extension(path, &["jpg", "png"]) && has_extension(stem, &["detections", "labels", "match", "mistakes"])
 }
 
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {

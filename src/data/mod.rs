@@ -10,6 +10,8 @@ mod class_name;
 mod clip;
 #[cfg(feature = "datasets")]
 mod dataset;
+#[cfg(feature = "datasets")]
+mod export;
 mod image_file;
 mod image_list;
 #[cfg(feature = "datasets")]
@@ -37,6 +39,8 @@ pub use clip::{Clip, ClipFrame};
 pub use dataset::{Dataset, LabelledImage, Object, ViewRange};
 #[cfg(feature = "datasets")]
 pub(crate) use dataset::{Protocol, ReferenceMesh};
+#[cfg(feature = "datasets")]
+pub use export::{ExportFormat, Exporter};
 pub use image_file::{image_size, read_image, write_image};
 pub use image_list::{images_in, read_images};
 #[cfg(feature = "datasets")]
@@ -52,6 +56,6 @@ pub use pairs::{ImagePair, read_pairs};
 #[cfg(feature = "datasets")]
 pub(crate) use path_index::PathIndex;
 #[cfg(feature = "video")]
-pub use video::{Frame, VideoReader, VideoWriter, is_video};
+pub use video::{Dropping, Frame, VideoOptions, VideoReader, VideoSource, VideoWriter, is_video};
 
 pub use crate::pixels::{MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE};

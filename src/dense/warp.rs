@@ -8,6 +8,8 @@ use crate::{Error, Result};
 
 /// Products of pixels and control points in one dispatch, which bounds its duration.
 const WORK: usize = 1 << 29;
+/// Of the polygon that stands for a convex hull.
+const SIDES: usize = 32;
 
 shader_struct! {
     struct Control {
@@ -32,17 +34,25 @@ shader_struct! {
 pub(super) const WARP: Kernel =
     Kernel::new("warp", include_str!("../../shaders/dense/warp.wgsl"), &[Control::LAYOUT, WarpBand::LAYOUT]);
 
-/// Control points within about `softness` pixels are averaged. There must be one.
-pub(crate) fn warp(gpu: &Gpu, photo: &RgbImage, controls: &[Control], softness: f32) -> Result<RgbImage> {
+/// Control points within about `softness` pixels are averaged. There must be one. No pixel changes that is over
+/// `fade` pixels outside the convex hull of their places and sources.
+pub(crate) fn warp(gpu: &Gpu, photo: &RgbImage, controls: &[Control], softness: f32, fade: f32) -> Result<RgbImage> {
+    let sides: [[f32; 4]; SIDES] = std::array::from_fn(|side| {
+        let normal = Vec2::from_angle(std::f32::consts::TAU * side as f32 / SIDES as f32) / fade;
+        let points = controls.iter().flat_map(|control| [control.place, control.place + control.flow]);
+        [normal.x, normal.y, points.map(|point| normal.dot(point)).fold(f32::MIN, f32::max), 0.0]
+    });
     let (size, mut recorder) = (UVec2::from(photo.dimensions()).as_ivec2(), Recorder::new(gpu));
     let groups = (size.element_product() as usize).div_ceil(4);
     let (source, table, output) =
         (recorder.filled(photo)?, recorder.filled(controls)?, gpu.buffer(12 * groups as u64)?);
+    let polygon = recorder.filled(&sides)?;
     let step = (WORK / 4 / controls.len()).next_multiple_of(gpu.tuning.lanes as usize);
     for first in (0..groups).step_by(step) {
         let band = WarpBand { size, first_group: first as i32, softness };
         let table = Binding::slice(&table, 0..size_of_val(controls) as u64);
-        let bindings = [Binding::value(&band), table, Binding::whole(&source), Binding::whole(&output)];
+        let sides = Binding::slice(&polygon, 0..size_of_val(&sides) as u64);
+        let bindings = [Binding::value(&band), table, Binding::whole(&source), sides, Binding::whole(&output)];
         let threads = step.min(groups - first) as u32;
         let cost = Cost::new(4 * 16 * controls.len() as u64, 24) * threads.into();
         recorder.dispatch(&WARP, [threads.div_ceil(gpu.tuning.lanes), 1], cost, &bindings)?;

@@ -2,11 +2,27 @@
 
 use super::nms::Found;
 use super::view_choice::{Located, ViewChoice};
-use super::{Detection, camera_fit, parts, viewpoint};
+use super::{DetectOptions, Detection, camera_fit, parts, viewpoint};
 use crate::dpm::Hit;
-use crate::model::{Component, StarModel};
+use crate::model::{Common, Component, StarModel};
 
-pub(super) fn describe(model: &StarModel, class: &str, object: &Located, choice: &ViewChoice) -> Detection {
+pub(super) fn describe(
+    model: &StarModel,
+    class: &Common,
+    (object, choice): (&Located, &ViewChoice),
+    options: &DetectOptions,
+) -> Detection {
+    let mut detection = in_view(model, &class.class, object, choice);
+    detection.view_margin = choice.others.first().map(|(lack, _)| *lack);
+    if options.for_tracking {
+        let other = |&(lack, hit): &(f32, &Hit)| (lack, in_view(model, &class.class, object, &ViewChoice::of(hit)));
+        detection.trace.other_views = choice.others.iter().map(other).collect();
+        detection.trace.is_weak = detection.score <= options.sure_threshold(class);
+    }
+    detection
+}
+
+fn in_view(model: &StarModel, class: &str, object: &Located, choice: &ViewChoice) -> Detection {
     let &Located { image, hits, found: Found { score, bounding_box, .. } } = object;
     let hit = choice.hit;
     let support = viewpoint::support(model, hit, hits);

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{BoundingBox, Camera, MetricPose, Period};
+use crate::rigid::Posed;
 
 /// One object.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,9 @@ pub struct Detection {
     /// Where the model holds a mesh, and the camera is calibrated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pose: Option<MetricPose>,
+    /// From a `Tracker`: the same in every frame that shows this object, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub track: Option<u64>,
     /// Where its parts are.
     #[serde(default)]
     pub parts: Vec<DetectedPart>,
@@ -49,6 +53,26 @@ pub struct Detection {
     /// the file's X, Y and Z. They are not serialised.
     #[serde(skip)]
     pub axes: Option<[[f32; 2]; 4]>,
+    /// In a star model with viewpoints: by how much its view scores above the best one that is far from it, if any
+    /// scores at all. Near 0, the front may be the rear. It is not serialised.
+    #[serde(skip)]
+    pub view_margin: Option<f32>,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
+}
+
+/// What a tracker needs to know of a detection.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Trace {
+    /// Its score is too low to start a track.
+    pub is_weak: bool,
+    /// The object as far views describe it, each with the score that it lacks.
+    pub other_views: Vec<(f32, Detection)>,
+    pub posed: Option<Posed>,
+    /// The detector's search, and the model within it.
+    pub model: [usize; 2],
+    /// The score of its pose when a full search last found it.
+    pub searched_score: f32,
 }
 
 /// One component's score at each position on one pyramid level: its bias, its root, and its parts at their best places.
@@ -105,6 +129,9 @@ pub struct ImageDetections {
     /// In a video, in seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
+    /// In a live source: the frames so far that were dropped because the search fell behind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped: Option<u32>,
     /// Best first.
     pub detections: Vec<Detection>,
 }
@@ -124,6 +151,14 @@ impl Detection {
 impl ImageDetections {
     /// The line for an image of `(width, height)` pixels.
     pub fn new(image: &std::path::Path, (width, height): (u32, u32), detections: Vec<Detection>) -> Self {
-        Self { image: image.to_string_lossy().into_owned(), width, height, frame: None, time: None, detections }
+        Self {
+            image: image.to_string_lossy().into_owned(),
+            width,
+            height,
+            frame: None,
+            time: None,
+            dropped: None,
+            detections,
+        }
     }
 }

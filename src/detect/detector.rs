@@ -7,7 +7,10 @@ use futures_util::{Stream, StreamExt};
 
 #[cfg(feature = "dense")]
 use super::dense::DenseDetector;
+use super::follow::{self, Lead};
 use super::group::Group;
+use super::pose::{Poser, Posing};
+use super::region::Region;
 use super::rigid::RigidDetector;
 use super::{DetectOptions, Detection, ScoreMap, nms, stream};
 use crate::engine::Engine;
@@ -53,6 +56,16 @@ impl Search {
             }
             #[cfg(feature = "dense")]
             Self::Dense(dense) => Ok(vec![dense.detect(engine, images, options).await?]),
+        }
+    }
+
+    /// For each model, if it gives poses.
+    fn posers(&self, options: &DetectOptions) -> Vec<Option<Poser<'_>>> {
+        match self {
+            Self::Stars(group) => group.posers(options),
+            Self::Rigid(rigid) => vec![Some(rigid.poser())],
+            #[cfg(feature = "dense")]
+            Self::Dense(_) => vec![None],
         }
     }
 
@@ -114,6 +127,46 @@ impl Detector {
         Ok(())
     }
 
+    /// From now on it also finds weak detections, and keeps all. It gives the `top` that it had.
+    pub(crate) fn start_tracking(&mut self) -> Option<usize> {
+        self.options.for_tracking = true;
+        self.options.top.take()
+    }
+
+    pub(crate) fn gives_poses(&self) -> bool {
+        self.searches.iter().any(|search| search.posers(&self.options).iter().any(Option::is_some))
+    }
+
+    /// Like `detect`, after refining the leads' poses. A search whose models all give poses is run only if it `is_due`,
+    /// or has lost a lead.
+    pub(crate) fn follow(&mut self, image: ImageView<'_>, leads: &[Lead], is_due: bool) -> Result<Vec<Detection>> {
+        let (Self { engine, searches, .. }, (region, images, options)) = (&*self, &self.regions(&[image])?);
+        let one = async |(index, search): (usize, &Search)| {
+            let (posers, mut followed, mut must_search) = (search.posers(options), Vec::new(), is_due);
+            for (poser, member) in posers.into_iter().zip(0..) {
+                let own: Vec<&Lead> = leads.iter().filter(|lead| lead.last.trace.model == [index, member]).collect();
+                let mut found = Vec::new();
+                if let Some(poser) = poser.filter(|_| !own.is_empty()) {
+                    found = follow::refined(&Posing::new(engine, poser, images[0], options).await?, images[0], &own)
+                        .await?;
+                }
+                must_search |= poser.is_none() || found.iter().filter(|one| !one.trace.is_weak).count() < own.len();
+                followed.push(found);
+            }
+            let searched = if must_search { search.detect(engine, images, options).await? } else { Vec::new() };
+            let mut searched = searched.into_iter().map(|mut by_image| by_image.swap_remove(0));
+            let mut all = Vec::new();
+            for (followed, member) in followed.into_iter().zip(0..) {
+                let mut found = follow::merged(followed, searched.next().unwrap_or_default());
+                found.iter_mut().for_each(|one| one.trace.model = [index, member]);
+                all.extend(found);
+            }
+            Result::Ok(all)
+        };
+        let found = pollster::block_on(try_join_all(searches.iter().enumerate().map(one)))?;
+        Ok(self.ranked(region, found.into_iter().flatten().collect()))
+    }
+
     /// The objects in one image, best first.
     pub fn detect(&mut self, image: &impl AsImageView) -> Result<Vec<Detection>> {
         pollster::block_on(self.detect_async(image))
@@ -149,7 +202,7 @@ impl Detector {
 
     /// The windows above the threshold, best first, before non-maximum suppression, pooling and box prediction. Each
     /// has its root's unclipped box, its parts, and its component's viewpoint. A model without viewpoints gives only
-    /// the best component at each position. It is for star models.
+    /// the best component at each position. It is for star models, and takes no `region` or `top`.
     pub fn windows(&mut self, image: &impl AsImageView) -> Result<Vec<Detection>> {
         let groups =
             self.star_groups()?.into_iter().map(|group| group.windows(&self.engine, image.as_view(), &self.options));
@@ -196,13 +249,32 @@ impl Detector {
 
     /// For each image, best first.
     async fn detect_batch(&self, images: &[ImageView<'_>]) -> Result<Vec<Vec<Detection>>> {
-        let searches =
-            try_join_all(self.searches.iter().map(|search| search.detect(&self.engine, images, &self.options)));
+        let (region, images, options) = self.regions(images)?;
+        let searches = try_join_all(self.searches.iter().map(|search| search.detect(&self.engine, &images, &options)));
         let mut all = vec![Vec::new(); images.len()];
         for by_image in searches.await?.into_iter().flatten() {
             all.iter_mut().zip(by_image).for_each(|(all, found)| all.extend(found));
         }
-        all.iter_mut().for_each(|found| found.sort_by(|a, b| b.score.total_cmp(&a.score)));
-        Ok(all.into_iter().map(|found| nms::suppress_rivals(&self.rivals, found)).collect())
+        Ok(all.into_iter().map(|found| self.ranked(&region, found)).collect())
+    }
+
+    /// The parts of the images that are searched, and the options for them.
+    fn regions<'a>(&self, images: &[ImageView<'a>]) -> Result<(Region, Vec<ImageView<'a>>, DetectOptions)> {
+        if let Some(camera) = self.options.camera.filter(|_| !self.meshes.is_empty()) {
+            images.iter().try_for_each(|image| camera.check_size(image.size()))?;
+        }
+        let region = Region::new(self.options.region);
+        let images = images.iter().map(|image| region.cut(image)).collect::<Result<_>>()?;
+        let camera = self.options.camera.map(|camera| camera.cut(region.corner()));
+        Ok((region, images, DetectOptions { camera, ..self.options }))
+    }
+
+    /// All models' detections in a region, as the whole image's result.
+    fn ranked(&self, region: &Region, mut found: Vec<Detection>) -> Vec<Detection> {
+        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        found = nms::suppress_rivals(&self.rivals, found);
+        found.truncate(self.options.top.unwrap_or(usize::MAX));
+        found.iter_mut().for_each(|detection| region.restore(detection));
+        found
     }
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::box_choice::Stage;
 use super::nms::Found;
-use super::pose::Posing;
+use super::pose::{Poser, Posing};
 use super::view_choice::Located;
 use super::{DetectOptions, Detection, ScoreMap, coarse_to_fine, description, nms, pooling, view_choice};
 use crate::dpm::{self, Hit, LoadedModel, Query, Scores, Target};
@@ -104,6 +104,11 @@ impl Group {
         try_join_all(later_stages).await
     }
 
+    /// For each model, if it gives poses.
+    pub fn posers(&self, options: &DetectOptions) -> Vec<Option<Poser<'_>>> {
+        self.members.iter().map(|member| member.poser(options)).collect()
+    }
+
     /// The windows above the threshold, model by model.
     pub async fn windows(
         &self,
@@ -192,7 +197,7 @@ impl Member {
 
     /// That of an exact search in one image.
     fn request_for(&self, image: &ImageView, options: &DetectOptions) -> Request {
-        Request { levels: options.levels_in(&self.loaded.model, image.pixel_count()), ..self.request.clone() }
+        Request { levels: options.levels_in(&self.loaded.model, image.whole_pixel_count()), ..self.request.clone() }
     }
 
     /// The score from which a coarse-to-fine search follows a window up.
@@ -213,7 +218,7 @@ impl Member {
             // The viewpoint classifier may choose any window on the object.
             threshold = threshold.min(model.recall_threshold);
         }
-        let levels: Vec<_> = images.iter().map(|image| options.levels_in(model, image.pixel_count())).collect();
+        let levels: Vec<_> = images.iter().map(|image| options.levels_in(model, image.whole_pixel_count())).collect();
         let queries = images.iter().zip(&levels).map(|(image, levels)| {
             let cells = image.pixel_count() as f32 / Pyramid::cell_pixels(levels.start, model.interval).powi(2);
             let most = ((WINDOWS_A_CELL * cells).clamp(FEWEST_WINDOWS, MOST_WINDOWS) * share) as u32;
@@ -264,18 +269,15 @@ impl Member {
         found: Vec<Detection>,
         options: &DetectOptions,
     ) -> Result<Vec<Detection>> {
-        let (model @ StarModel { body: Some(body), .. }, Some(cascade), Some(camera)) =
-            (&self.loaded.model, &self.cascade, options.camera)
-        else {
-            return Ok(found);
-        };
-        if found.is_empty() {
-            return camera.check_size(image.size()).map(|()| found);
+        match self.poser(options) {
+            Some(poser) if !found.is_empty() => Posing::new(engine, poser, image, options).await?.refine(found).await,
+            _ => Ok(found),
         }
-        Posing::new(engine, (body, model.shape.as_ref()), cascade, image, options)
-            .await?
-            .refine(engine, cascade, found)
-            .await
+    }
+
+    fn poser(&self, options: &DetectOptions) -> Option<Poser<'_>> {
+        let (model, cascade) = (&self.loaded.model, options.camera.and(self.cascade.as_ref())?);
+        Some(Poser { model, body: model.body.as_ref()?, shape: model.shape.as_ref(), cascade, gain: None })
     }
 
     /// Each image's detections, from its hits, best first.
@@ -302,16 +304,16 @@ impl Member {
                     && found.score > options.threshold_for(class)
                     && options.wants(&found.bounding_box)
             });
-            pairs.map(|(found, (_, common))| (Located { image, hits, found }, &common.class)).collect::<Vec<_>>()
+            pairs.map(|(found, (_, common))| (Located { image, hits, found }, common)).collect::<Vec<_>>()
         };
         let by_image: Vec<_> = images.iter().zip(hits).zip(objects).map(wanted).collect();
-        let (located, classes): (Vec<&Located>, Vec<&String>) =
+        let (located, classes): (Vec<&Located>, Vec<&Common>) =
             by_image.iter().flatten().map(|(object, class)| (object, *class)).unzip();
         let choices = view_choice::choose(engine, model, &located).await?;
         let described = located
             .par_iter()
             .enumerate()
-            .map(|(index, object)| description::describe(model, classes[index], object, &choices[index]));
+            .map(|(index, object)| description::describe(model, classes[index], (object, &choices[index]), options));
         let mut described = described.collect::<Vec<Detection>>().into_iter();
         Ok(by_image.iter().map(|own| described.by_ref().take(own.len()).collect()).collect())
     }

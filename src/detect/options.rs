@@ -46,6 +46,12 @@ pub struct DetectOptions {
     pub distance: Option<[f32; 2]>,
     /// Narrows a rigid model's range of roll to this many degrees either way.
     pub roll: Option<f32>,
+    /// Searches only this part of each image. Results are still in the whole image's pixels.
+    pub region: Option<BoundingBox>,
+    /// Keeps only so many of an image's best detections.
+    pub top: Option<usize>,
+    /// Adds what a tracker needs: weak detections, and each one's other views.
+    pub(crate) for_tracking: bool,
 }
 
 impl DetectOptions {
@@ -66,6 +72,10 @@ impl DetectOptions {
             "the roll must be from 0 to 180 degrees"
         } else if self.distance.is_some_and(|[near, far]| !(0.0..=far).contains(&near)) {
             "the distance must be NEAR,FAR, with 0 <= NEAR <= FAR"
+        } else if self.region.is_some_and(|own| !(own.width() >= 1.0 && own.height() >= 1.0)) {
+            "the region must be X1,Y1,X2,Y2 in pixels, from its top left corner to its bottom right one"
+        } else if self.top == Some(0) {
+            "the number of detections to keep must be 1 or more"
         } else if self.distance.is_some() && self.camera.is_none() {
             "a distance needs a camera, whose focal length turns it into a size in the image"
         } else {
@@ -90,7 +100,14 @@ impl DetectOptions {
         )))
     }
 
+    /// What is searched for must score above it.
     pub(super) fn threshold_for(&self, model: &Common) -> f32 {
+        let wanted = self.sure_threshold(model);
+        if self.for_tracking { wanted.min(wanted.midpoint(model.recall_threshold)) } else { wanted }
+    }
+
+    /// A detection that does not exceed it is weak, and can only continue a track.
+    pub(super) fn sure_threshold(&self, model: &Common) -> f32 {
         match self.threshold {
             Threshold::Default => model.threshold,
             Threshold::HighRecall => model.recall_threshold,

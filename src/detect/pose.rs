@@ -3,11 +3,11 @@
 use futures_util::future::try_join_all;
 use glam::{Mat3, Quat, Vec2, Vec3};
 
-use super::{DetectOptions, Detection};
+use super::{DetectOptions, Detection, Trace};
 use crate::engine::Engine;
 use crate::geometry::{BoundingBox, Calibration, Camera, Viewpoint};
-use crate::model::Shape;
 use crate::model::body::{Body, RENDERING_DISTANCE};
+use crate::model::{Common, Shape};
 use crate::rigid::{Bounds, Cascade, PixelPyramid, Posed, Proposal};
 use crate::{ImageView, Result};
 
@@ -25,15 +25,26 @@ const BOX_CELLS: f32 = 11.0;
 /// A pose whose box has a smaller IoU with the detection's has wandered to something else.
 const LEAST_OVERLAP: f32 = 0.3;
 
+/// What a model gives poses with.
+#[derive(Clone, Copy)]
+pub(super) struct Poser<'a> {
+    pub model: &'a Common,
+    pub body: &'a Body,
+    pub shape: Option<&'a Shape>,
+    pub cascade: &'a Cascade,
+    /// What turns a pose's score into a detection's. In a star model, the components give that.
+    pub gain: Option<f32>,
+}
+
 /// A photo, and a body to pose in it.
 pub(super) struct Posing<'a> {
-    body: &'a Body,
-    shape: Option<&'a Shape>,
+    engine: &'a Engine,
+    pub poser: Poser<'a>,
+    pub options: &'a DetectOptions,
     pub pyramid: PixelPyramid,
     /// For the photo, and for the pyramid's first level.
     camera: Calibration,
     pub reduced: Calibration,
-    is_calibrated: bool,
     /// With any size and any angles.
     pub bounds: Bounds,
 }
@@ -41,29 +52,32 @@ pub(super) struct Posing<'a> {
 impl<'a> Posing<'a> {
     /// The image must not be empty.
     pub async fn new(
-        engine: &Engine,
-        (body, shape): (&'a Body, Option<&'a Shape>),
-        cascade: &Cascade,
+        engine: &'a Engine,
+        poser @ Poser { body, cascade, .. }: Poser<'a>,
         image: ImageView<'_>,
-        options: &DetectOptions,
+        options: &'a DetectOptions,
     ) -> Result<Self> {
-        options.camera.iter().try_for_each(|camera| camera.check_size(image.size()))?;
         let camera = options.camera.unwrap_or(Calibration::guessed(image.size()));
         let pyramid = engine.record(|recorder| PixelPyramid::whole(recorder, image, &cascade.likeness)).await?;
         let distance = options.distance.unwrap_or([0.0, f32::INFINITY]).map(|length| length / body.frame.diagonal);
         let bounds = Bounds { distance, cell_pixels: [0.0, f32::INFINITY], elevations: [-90.0, 90.0], roll: 180.0 };
         let reduced = camera.scaled(1.0 / pyramid.reduction as f32);
-        Ok(Self { body, shape, pyramid, camera, reduced, is_calibrated: options.camera.is_some(), bounds })
+        Ok(Self { engine, poser, options, pyramid, camera, reduced, bounds })
+    }
+
+    /// As `Cascade::run`, at any angle.
+    pub async fn poses(&self, proposals: &[Proposal], budget: usize) -> Result<Vec<Posed>> {
+        self.poser.cascade.run(self.engine, &self.pyramid, (&self.reduced, &self.bounds), proposals, budget).await
     }
 
     /// Its points in the photo, in no order.
     pub fn silhouette(&self, rotation: Quat, translation: Vec3) -> impl Iterator<Item = Vec2> {
-        let points = self.body.silhouette(Body::nearest_view(rotation.inverse() * -translation)).iter();
+        let points = self.poser.body.silhouette(Body::nearest_view(rotation.inverse() * -translation)).iter();
         points.map(move |point| self.camera.project(rotation * point.position() + translation))
     }
 
     /// The silhouette's, unclipped.
-    fn box_of(&self, rotation: Quat, translation: Vec3) -> BoundingBox {
+    pub fn box_of(&self, rotation: Quat, translation: Vec3) -> BoundingBox {
         BoundingBox::enclosing(self.silhouette(rotation, translation))
     }
 
@@ -71,36 +85,37 @@ impl<'a> Posing<'a> {
         let (rotation, translation, (view, roll)) =
             (Mat3::from_quat(pose.rotation()), pose.translation(), pose.angles());
         let project = |point: Vec3| self.camera.project(rotation * point + translation);
-        let rim = self.body.silhouette(Body::nearest_view(pose.eye())).iter().map(|point| {
+        let rim = self.poser.body.silhouette(Body::nearest_view(pose.eye())).iter().map(|point| {
             let pixel = project(point.position());
             (pixel, (project(point.position() + 0.01 * point.normal()) - pixel).normalize_or_zero().perp())
         });
+        let mut trace = Trace::default();
+        if self.options.for_tracking {
+            trace.is_weak = detection.score <= self.options.sure_threshold(self.poser.model);
+            (trace.posed, trace.searched_score) = (Some(*pose), pose.score);
+        }
         Detection {
             azimuth: Some(view.azimuth).filter(|_| detection.azimuth_period != Some(0.0)),
             elevation: Some(view.elevation),
             roll: Some(roll),
-            pose: self.is_calibrated.then(|| self.body.frame.metric(rotation, translation)),
-            box3d: self.shape.map(|shape| shape.corners().map(|corner| project(corner).into())),
+            pose: self.options.camera.map(|_| self.poser.body.frame.metric(rotation, translation)),
+            box3d: self.poser.shape.map(|shape| shape.corners().map(|corner| project(corner).into())),
             camera: Some(Camera::new(rotation, translation, self.camera.intrinsics)),
             outline: joined(&rim.collect::<Vec<_>>()),
-            axes: Some(self.body.frame.axes(AXIS_LENGTH).map(|point| project(point).into())),
+            axes: Some(self.poser.body.frame.axes(AXIS_LENGTH).map(|point| project(point).into())),
+            trace,
             ..detection
         }
     }
 
     /// A star model's detections with their poses. Those that are not at a wanted distance are dropped.
-    pub async fn refine(
-        &self,
-        engine: &Engine,
-        cascade: &Cascade,
-        detections: Vec<Detection>,
-    ) -> Result<Vec<Detection>> {
+    pub async fn refine(&self, detections: Vec<Detection>) -> Result<Vec<Detection>> {
         let posed = async |detection: Detection| {
             let proposals = self.proposals(&detection);
             if !proposals.iter().any(|proposal| self.bounds.allows_distance(proposal.translation)) {
                 return Ok(None);
             }
-            let poses = cascade.run(engine, &self.pyramid, (&self.reduced, &self.bounds), &proposals, BUDGET).await?;
+            let poses = self.poses(&proposals, BUDGET).await?;
             let overlap = |pose: &Posed| self.box_of(pose.rotation(), pose.translation()).iou(&detection.bounding_box);
             Result::Ok(Some(match poses.iter().find(|pose| overlap(pose) >= LEAST_OVERLAP) {
                 Some(pose) => self.describe(pose, detection),

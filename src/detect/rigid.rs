@@ -1,7 +1,7 @@
 //! A rigid model's detections.
 
 use super::nms::suppress_silhouettes;
-use super::pose::Posing;
+use super::pose::{Poser, Posing};
 use super::{DetectOptions, Detection};
 use crate::engine::Engine;
 use crate::geometry::BoundingBox;
@@ -36,6 +36,16 @@ impl RigidDetector {
         })
     }
 
+    /// The scores were calibrated with all templates.
+    fn gain(&self) -> f32 {
+        ALARM_GROWTH * (self.model.templates() as f32 / self.bank.templates.len() as f32).log10()
+    }
+
+    pub fn poser(&self) -> Poser<'_> {
+        let Self { model, cascade, .. } = self;
+        Poser { model, body: &model.body, shape: Some(&model.shape), cascade, gain: Some(self.gain()) }
+    }
+
     /// Best first.
     pub async fn detect(
         &self,
@@ -48,7 +58,7 @@ impl RigidDetector {
         if image.pixel_count() == 0 {
             return Ok(Vec::new());
         }
-        let posing = Posing::new(engine, (&model.body, Some(&model.shape)), &self.cascade, image, options).await?;
+        let posing = Posing::new(engine, self.poser(), image, options).await?;
         let ([least, most], reduction) = (options.sizes(), posing.pyramid.reduction as f32);
         let cell_pixels = [least / BOX_CELLS[1], most / BOX_CELLS[0]].map(|side| side / reduction);
         let bounds = Bounds { cell_pixels, elevations: model.bank.elevations, roll: self.roll, ..posing.bounds };
@@ -57,8 +67,7 @@ impl RigidDetector {
             propose(engine, &self.bank, &posing.pyramid, (&posing.reduced, &bounds), model.interval, budget).await?;
         let poses = self.cascade.run(engine, &posing.pyramid, (&posing.reduced, &bounds), &proposals, budget).await?;
 
-        // The scores were calibrated with all templates.
-        let gain = ALARM_GROWTH * (model.templates() as f32 / self.bank.templates.len() as f32).log10();
+        let gain = self.gain();
         let sure = poses.iter().filter(|pose| pose.score + gain > options.threshold_for(model));
         let outlined = sure.map(|pose| (pose, posing.silhouette(pose.rotation(), pose.translation()).collect()));
         let mut kept = suppress_silhouettes(model.nms, outlined, BoundingBox::of_image(image.size()));

@@ -16,6 +16,9 @@ use crate::{ImageView, Result};
 
 /// It bounds memory, since a low threshold in a large photo gives thousands of boxes.
 const CLASSIFIED_TOGETHER: usize = 256;
+/// So many other views of an object are kept, each more degrees than this from all better ones.
+const OTHER_VIEWS: usize = 3;
+const FAR_DEGREES: f32 = 60.0;
 
 /// An object, with its image and all of the model's hits there, best first.
 pub(super) struct Located<'a> {
@@ -28,6 +31,8 @@ pub(super) struct Located<'a> {
 pub(super) struct ViewChoice<'a> {
     pub hit: &'a Hit,
     responses: Option<Responses>,
+    /// The best windows of far views, each with the merit that it lacks, best first.
+    pub others: Vec<(f32, &'a Hit)>,
 }
 
 /// One for each object.
@@ -41,7 +46,11 @@ pub(super) async fn choose<'a>(
     let Some(classifier) = &model.viewpoint_classifier else {
         let choice = |&&Located { hits, ref found, .. }: &&Located<'a>| match found.views {
             Some(_) => ViewChoice::new(model, found, &candidates(model, found, hits), None, None),
-            None => ViewChoice { hit: found.hit, responses: None },
+            None if model.has_viewpoints() => {
+                let others = far_views(model, found.hit, candidates(model, found, hits), |hit| hit.score);
+                ViewChoice { others, ..ViewChoice::of(found.hit) }
+            }
+            None => ViewChoice::of(found.hit),
         };
         return Ok(located.iter().map(choice).collect());
     };
@@ -82,7 +91,26 @@ fn degrees_apart(model: &StarModel, a: &Hit, b: &Hit) -> f32 {
     a.zip(b).map_or(0.0, |(a, b)| azimuth_distance(a, b))
 }
 
+fn far_views<'a>(
+    model: &StarModel,
+    winner: &'a Hit,
+    mut candidates: Vec<&'a Hit>,
+    merit: impl Fn(&Hit) -> f32,
+) -> Vec<(f32, &'a Hit)> {
+    let next = |better: &&'a Hit| {
+        candidates.retain(|hit| degrees_apart(model, hit, better) > FAR_DEGREES);
+        candidates.iter().copied().max_by(|a, b| merit(a).total_cmp(&merit(b)))
+    };
+    let others = std::iter::successors(Some(winner), next).skip(1).take(OTHER_VIEWS);
+    others.map(|hit| ((merit(winner) - merit(hit)).max(0.0), hit)).collect()
+}
+
 impl<'a> ViewChoice<'a> {
+    /// The window's own view.
+    pub fn of(hit: &'a Hit) -> Self {
+        Self { hit, responses: None, others: Vec::new() }
+    }
+
     fn new(
         model: &StarModel,
         &Found { hit: leader, views, .. }: &Found<'a>,
@@ -106,7 +134,8 @@ impl<'a> ViewChoice<'a> {
         // The components place the parts best where they score best.
         let is_near = |hit: &&Hit| degrees_apart(model, hit, winner) <= model.support.view_degrees / 2.0;
         let hit = candidates.iter().copied().find(is_near).unwrap_or(winner);
-        Self { hit, responses: competitor.filter(|_| competes(model, hit, leader)).or(own) }
+        let others = far_views(model, winner, candidates.to_vec(), merit);
+        Self { hit, responses: competitor.filter(|_| competes(model, hit, leader)).or(own), others }
     }
 
     /// The components' estimate, moved towards the classifier's nearest peak.

@@ -6,6 +6,7 @@ use plotters::prelude::*;
 
 use super::canvas::{FONT, paint_new};
 use super::detections::draw_pose;
+use super::marks::Pen;
 use crate::Result;
 use crate::geometry::{Camera, Intrinsics, Viewpoint};
 use crate::model::RigidModel;
@@ -33,7 +34,7 @@ pub(super) fn draw_rigid(RigidModel { body, .. }: &RigidModel) -> Result<RgbImag
                 let pixels = corners.map(|corner| camera.project(corner).clamp_length_max(1e4).as_ivec2().into());
                 panel.draw(&Polygon::new(pixels, RGBColor(grey, grey, grey)))?;
             }
-            draw_pose(panel, &[], body.frame.axes(0.5).map(|point| camera.project(point).into()), 1)?;
+            draw_pose(panel, (&[], BLACK), body.frame.axes(0.5).map(|point| camera.project(point).into()), Pen::THIN)?;
             panel.draw_text(
                 &format!("azimuth {azimuth}°, elevation {elevation}°"),
                 &(FONT, 17).into_font().into(),

@@ -45,6 +45,10 @@ impl ImageLabels {
         !object.difficult && (self.protocol != Protocol::Kitti || object.bounding_box.height() > KITTI_MIN_HEIGHT)
     }
 
+    pub fn required(&self) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(|object| self.is_required(object))
+    }
+
     /// The object that a detection is put down to. `is_taken` tells those that better detections have found.
     fn pair(&self, detection: &Detection, min_overlap: f64, is_taken: impl Fn(usize) -> bool) -> Option<usize> {
         let overlaps = self.objects.iter().map(|object| (object, overlap(detection, object))).enumerate();
@@ -83,7 +87,7 @@ impl<'a> GroundTruth<'a> {
 
     /// Objects that must be found.
     pub fn count(&self, wanted: impl Fn(&Object) -> bool) -> usize {
-        self.images.iter().map(|image| image.objects.iter().filter(|o| image.is_required(o) && wanted(o)).count()).sum()
+        self.images.iter().flat_map(ImageLabels::required).filter(|object| wanted(object)).count()
     }
 
     /// Best first. Detections of objects that are not required are left out.

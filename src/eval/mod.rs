@@ -9,6 +9,7 @@ mod mistakes;
 mod pose;
 mod precision;
 mod results;
+mod review;
 mod viewpoint;
 
 use serde::Serialize;
@@ -18,6 +19,7 @@ pub use kitti::KittiScores;
 pub use mistakes::Mistakes;
 pub use pose::{PoseRecalls, PoseScores};
 pub use results::read_results;
+pub use review::{Review, review};
 pub use viewpoint::{VIEW_BINS, ViewpointScores};
 
 use crate::data::{Dataset, Protocol};
@@ -71,10 +73,7 @@ pub struct Evaluation {
 
 /// Scores one class. `detections` has a list for each of the data set's images.
 pub fn evaluate(dataset: &Dataset, class: &str, detections: &[Vec<Detection>]) -> Result<Evaluation> {
-    if detections.len() != dataset.images.len() {
-        let (lists, images) = (detections.len(), dataset.images.len());
-        return Err(Error::InvalidSetting(format!("there are {lists} lists of detections for {images} images")));
-    }
+    check_lists(dataset, detections)?;
     dataset.require_class(class)?;
     let truth = GroundTruth::new(dataset, class, detections);
     let objects = truth.count(|_| true);
@@ -104,4 +103,12 @@ pub fn evaluate(dataset: &Dataset, class: &str, detections: &[Vec<Detection>]) -
         curve: curve.percentages(),
         scores: outcomes.iter().map(|outcome| outcome.detection.score).collect(),
     })
+}
+
+fn check_lists(dataset: &Dataset, detections: &[Vec<Detection>]) -> Result<()> {
+    if detections.len() != dataset.images.len() {
+        let (lists, images) = (detections.len(), dataset.images.len());
+        return Err(Error::InvalidSetting(format!("there are {lists} lists of detections for {images} images")));
+    }
+    Ok(())
 }

@@ -145,6 +145,13 @@ impl Calibration {
         (ray, area.sqrt())
     }
 
+    /// For the part of the image that starts at this pixel.
+    pub(crate) fn cut(&self, corner: Vec2) -> Self {
+        let mut cut = Self { image_size: None, ..*self };
+        cut.intrinsics.principal_point -= nalgebra::Vector2::from(corner.to_array());
+        cut
+    }
+
     /// For the image resized by this factor.
     pub(crate) fn scaled(&self, factor: f32) -> Self {
         let Intrinsics { focal, principal_point } = self.intrinsics;

@@ -1,5 +1,6 @@
 //! An open device, and its errors.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::pipelines::{PipelineStore, Pipelines};
@@ -15,6 +16,7 @@ pub struct Gpu {
     pub(crate) tuning: Tuning,
     pub(super) pipeline_cache: Option<Arc<dyn PipelineStore>>,
     pub(super) shared: Arc<Shared>,
+    pub(super) interrupt: Arc<AtomicBool>,
 }
 
 #[derive(Debug)]
@@ -56,7 +58,8 @@ impl Gpu {
         let waiter = Waiter::new(&device, loss.clone());
         let shared = Shared { pipelines: Pipelines::default(), waiter, summary: AdapterSummary::of(&info), loss };
         let tuning = Tuning::for_adapter(&info);
-        Self { device, queue, tuning, pipeline_cache: None, shared: Arc::new(shared) }.with_tuning(tuning)
+        Self { device, queue, tuning, pipeline_cache: None, shared: Arc::new(shared), interrupt: Arc::default() }
+            .with_tuning(tuning)
     }
 
     /// Limits under which every pass runs. wgpu's defaults and its downlevel defaults both meet them.
@@ -72,6 +75,15 @@ impl Gpu {
     /// The same device under another tuning, reduced to what the device allows.
     pub fn with_tuning(self, tuning: Tuning) -> Self {
         Self { tuning: tuning.within(&self.device.limits(), self.device.features()), ..self }
+    }
+
+    /// The same device. While the flag is raised, detection and training on it soon end with `Error::Interrupted`.
+    pub fn with_interrupt(self, interrupt: Arc<AtomicBool>) -> Self {
+        Self { interrupt, ..self }
+    }
+
+    pub(crate) fn check_interrupt(&self) -> Result<()> {
+        if self.interrupt.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     /// The tuning in use.

@@ -39,7 +39,8 @@ impl<const N: usize> Download<N> {
         drop(view);
         self.gpu.guarded(|| self.staging.unmap())?;
         self.pool.give_back(self.staging);
-        Ok(value)
+        // Here nothing is half recorded, so the recorder can be used again.
+        self.gpu.check_interrupt().map(|()| value)
     }
 }
 

@@ -12,6 +12,9 @@ use crate::{Error, Result};
 const SIZE_BONUS: f32 = 0.7;
 /// Photos to match are known to show the object, so less evidence will do than in detection.
 const THRESHOLD_RELIEF: f32 = 0.4;
+/// A photo is doubtful unless its object's view, and the object among others, lead by so much score.
+const VIEW_MARGIN: f32 = 0.3;
+const RIVAL_MARGIN: f32 = 0.3;
 
 /// What was detected in one photo.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,11 +33,17 @@ pub struct PairGeometry {
     pub fundamental: Option<[[f32; 3]; 3]>,
     /// From camera A's frame to camera B's. Both have x to the right, y down and z ahead.
     pub rotation: Option<[[f32; 3]; 3]>,
+    /// With `rotation`, from `x` in A's frame to `rotation * x + translation` in B's. Its unit is the diagonal of the
+    /// object's 3D box. Its direction is the surer part, since the focal lengths are guessed.
+    pub translation: Option<[f32; 3]>,
     /// The parts that both photos show.
     pub matches: Vec<PartMatch>,
     /// Why there is no `fundamental`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Why the geometry may well be wrong, if it may.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
 }
 
 /// One part's centre in both photos.
@@ -52,8 +61,6 @@ pub struct PartMatch {
 impl Photo {
     /// The detection that the photo is taken to be of: a sure and large one.
     pub fn subject(&self) -> Option<&Detection> {
-        let prominence =
-            |detection: &Detection| detection.score + SIZE_BONUS * detection.bounding_box.longer_side().log2();
         self.detections.iter().max_by(|a, b| prominence(a).total_cmp(&prominence(b)))
     }
 
@@ -107,11 +114,33 @@ impl Matcher {
             Some(PartMatch { id: part.id, a: part.bounding_box.centre(), b: other.bounding_box.centre() })
         });
         let fundamental = cameras[0].fundamental(&cameras[1]).map(rows);
+        let motion = cameras[0].relative_pose(&cameras[1]);
+        let doubts = [("a", a), ("b", b)].map(|(name, photo)| Some(format!("in photo {name}, {}", self.doubt(photo)?)));
         PairGeometry {
             fundamental,
-            rotation: Some(rows(cameras[0].relative_pose(&cameras[1]).rotation.into())),
+            rotation: Some(rows(motion.rotation.into())),
+            translation: Some(motion.translation.into()),
+            doubt: doubts.into_iter().flatten().reduce(|first, second| format!("{first}; {second}")),
             matches: matches.collect(),
             reason: fundamental.is_none().then(|| "both photos were taken from one place".into()),
         }
     }
+
+    fn doubt(&self, photo: &Photo) -> Option<String> {
+        let (subject, class) = (photo.subject()?, &self.class);
+        let is_rival = |other: &&Detection| prominence(other) > prominence(subject) - RIVAL_MARGIN;
+        Some(if subject.score < self.threshold + THRESHOLD_RELIEF {
+            format!("the {class} scores low")
+        } else if subject.view_margin.is_some_and(|margin| margin < VIEW_MARGIN) {
+            format!("another view of the {class} scores nearly as well")
+        } else if photo.detections.iter().filter(is_rival).count() > 1 {
+            format!("another {class} is nearly as prominent")
+        } else {
+            return None;
+        })
+    }
+}
+
+fn prominence(detection: &Detection) -> f32 {
+    detection.score + SIZE_BONUS * detection.bounding_box.longer_side().log2()
 }

@@ -51,6 +51,8 @@ pub struct ImageView<'a> {
     bytes: &'a [u8],
     size: [u32; 2],
     strides: Strides,
+    /// That of the image which it was cut from, or its own.
+    whole_size: [u32; 2],
 }
 
 /// An `ImageView`, an `RgbImage`, or anything that borrows as one.
@@ -81,17 +83,41 @@ impl<'a> ImageView<'a> {
                 format!("an image of {width}x{height} with these strides needs bytes {first} to {last}, of {length}");
             return Err(Error::InvalidSetting(reason));
         }
-        Ok(Self { bytes, size, strides })
+        Ok(Self { bytes, size, strides, whole_size: size })
     }
 
     /// There must be three bytes for each pixel.
     pub(crate) fn packed(bytes: &'a [u8], size: [u32; 2]) -> Self {
-        Self { bytes, size, strides: PixelFormat::Rgb.strides(3 * size[0] as usize) }
+        Self { bytes, size, strides: PixelFormat::Rgb.strides(3 * size[0] as usize), whole_size: size }
+    }
+
+    /// The pixels from one corner up to the other. They must be in the image, and not none.
+    pub(crate) fn cut(&self, [left, top]: [u32; 2], [right, bottom]: [u32; 2]) -> Self {
+        let strides = Strides { origin: self.offset(left, top), ..self.strides };
+        Self { size: [right - left, bottom - top], strides, ..*self }
+    }
+
+    pub(crate) fn whole_pixel_count(&self) -> u64 {
+        u64::from(self.whole_size[0]) * u64::from(self.whole_size[1])
+    }
+
+    /// Of a pixel's red byte.
+    #[inline]
+    fn offset(&self, x: u32, y: u32) -> usize {
+        self.strides.origin.wrapping_add_signed(y as isize * self.strides.row + x as isize * self.strides.pixel)
     }
 
     /// `[width, height]`.
     pub fn size(&self) -> [u32; 2] {
         self.size
+    }
+
+    /// A copy.
+    #[cfg(feature = "image")]
+    pub fn to_image(&self) -> Result<image::RgbImage> {
+        let [width, height] = self.size;
+        super::check_image_size(width, height)?;
+        Ok(image::RgbImage::from_fn(width, height, |x, y| self.rgb(x, y).into()))
     }
 
     pub(crate) fn pixel_count(&self) -> u64 {
@@ -101,9 +127,8 @@ impl<'a> ImageView<'a> {
     /// The pixel must be in the image.
     #[inline]
     pub(crate) fn rgb(&self, x: u32, y: u32) -> [u8; 3] {
-        let Strides { origin, row, pixel, channel } = self.strides;
-        let red = origin.wrapping_add_signed(y as isize * row + x as isize * pixel);
-        [0, 1, 2].map(|c| self.bytes[red.wrapping_add_signed(c * channel)])
+        let red = self.offset(x, y);
+        [0, 1, 2].map(|c| self.bytes[red.wrapping_add_signed(c * self.strides.channel)])
     }
 
     /// Some of its rows as RGB bytes without gaps. They are copied only if they are not stored so.
@@ -112,8 +137,15 @@ impl<'a> ImageView<'a> {
         if self.strides == (Strides { origin, ..PixelFormat::Rgb.strides(row_bytes) }) {
             return self.bytes[origin..][rows.start as usize * row_bytes..rows.end as usize * row_bytes].into();
         }
-        let mut packed = Vec::with_capacity(rows.len() * self.size[0] as usize);
-        rows.for_each(|y| packed.extend((0..self.size[0]).map(|x| self.rgb(x, y))));
+        let mut packed = Vec::<[u8; 3]>::with_capacity(rows.len() * self.size[0] as usize);
+        for y in rows {
+            let row = |before: usize| self.bytes[self.offset(0, y) - before..][..row_bytes].as_chunks::<3>().0.iter();
+            match (self.strides.pixel, self.strides.channel) {
+                (3, 1) if row_bytes > 0 => packed.extend(row(0)),
+                (3, -1) if row_bytes > 0 => packed.extend(row(2).map(|&[blue, green, red]| [red, green, blue])),
+                _ => packed.extend((0..self.size[0]).map(|x| self.rgb(x, y))),
+            }
+        }
         packed.into_flattened().into()
     }
 }

@@ -44,7 +44,7 @@ pub(crate) struct Bounds {
 }
 
 /// A refined pose. Lengths are in object diagonals.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Posed {
     hypothesis: Hypothesis,
     pub score: f32,
@@ -140,6 +140,12 @@ impl Posed {
             (Viewpoint::of(self.eye()), Quat::from_rotation_arc(self.translation().normalize_or(Vec3::Z), Vec3::Z));
         let right = Vec2::from_angle(view.azimuth.to_radians()).extend(0.0);
         (view, (facing * self.rotation() * right).truncate().to_angle().to_degrees())
+    }
+
+    /// To refine it again in another photo.
+    pub fn proposal(&self) -> Proposal {
+        let Hypothesis { cell_pixels, template_score: score, .. } = self.hypothesis;
+        Proposal { rotation: self.rotation(), translation: self.translation(), cell_pixels, score }
     }
 
     fn restarts(&self, degrees: f32) -> impl Iterator<Item = Hypothesis> {

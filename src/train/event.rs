@@ -12,6 +12,15 @@ pub enum Event {
     SkippedImage(String),
     /// The share of the work that is done, from 0 to 1.
     Progress(f64),
+    /// A stage of dense training begins.
+    Stage {
+        /// From 1.
+        number: usize,
+        /// The number of stages.
+        stages: usize,
+        /// What it does.
+        work: &'static str,
+    },
     /// A pass over the photos has ended.
     Round {
         /// `roots` or `parts`.

@@ -92,6 +92,7 @@ pub(super) fn read(file: &Path) -> Result<Vec<LabelledImage>> {
     }
 
     let (mut images, mut indices) = (Vec::<LabelledImage>::new(), HashMap::new());
+    let are_detections = header.iter().any(|name| name == "score");
     for record in rows {
         let record = record.map_err(|error| Error::content(file, error))?;
         if record.iter().all(str::is_empty) {
@@ -99,6 +100,10 @@ pub(super) fn read(file: &Path) -> Result<Vec<LabelledImage>> {
         }
         let row = Row { header: &header, record: &record, commas_are_decimal: delimiter == b';' };
         let line = record.position().map_or(0, csv::Position::line);
+        if are_detections && !row.cell("frame").is_empty() && !row.cell("time").is_empty() {
+            let reason = "this is a video's frame, which has no file; make a data set of it with detect --export";
+            return Err(Error::content(file, format!("line {line}: {reason}")));
+        }
         let object = row.object().transpose().map(|object| placed(object, file, "line", line as usize)).transpose()?;
         let path = PathBuf::from(composed(row.cell("image").replace('\\', "/").trim_start_matches("./").as_ref()));
         let index = *indices.entry(path.clone()).or_insert_with(|| {
@@ -110,6 +115,12 @@ pub(super) fn read(file: &Path) -> Result<Vec<LabelledImage>> {
         let partly = parse_flag("partly_labelled", row.cell("partly_labelled"));
         images[index].partly_labelled |=
             partly.map_err(|reason| Error::content(file, format!("line {line}: {reason}")))?;
+    }
+    // `detect` spells paths from the folder that it ran in, wherever its output went.
+    if are_detections
+        && images.iter().all(|image| image.path.is_file() && !files::folder_of(file).join(&image.path).exists())
+    {
+        return Ok(images);
     }
     let paths = locate::images_of(file, &images.iter().filter_map(|image| image.path.to_str()).collect::<Vec<_>>());
     Ok(images.into_iter().zip(paths).map(|(image, path)| LabelledImage { path, ..image }).collect())

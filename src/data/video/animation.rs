@@ -82,7 +82,7 @@ pub(super) fn frames(path: &Path) -> impl Iterator<Item = Result<Frame>> + use<>
                 let frame = frame.map_err(|error| damaged(&path, error))?;
                 let delay = Some(Duration::from(frame.delay())).filter(|delay| !delay.is_zero()).unwrap_or(USUAL_DELAY);
                 let (pixels, rate) = (on_white(&frame.into_buffer()), *rate.get_or_insert(delay.as_secs_f32().recip()));
-                if sender.send(Ok(Frame { pixels, number, time: time.as_secs_f64(), rate })).is_err() {
+                if sender.send(Ok(Frame { pixels, number, time: time.as_secs_f64(), rate, dropped: None })).is_err() {
                     break;
                 }
                 time += delay;

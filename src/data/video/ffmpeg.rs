@@ -1,15 +1,15 @@
 //! Reading videos: `ffprobe` tells of the stream, and `ffmpeg` gives each frame's pixels, size and time.
 
-use std::ffi::OsString;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::{Arc, Mutex, mpsc};
 
 use image::RgbImage;
 use serde_json::Value;
 
-use super::{Frame, USUAL_RATE, damaged};
+use super::source::file_argument;
+use super::{Frame, USUAL_RATE, VideoSource, damaged};
 use crate::pixels::{MAX_IMAGE_PIXELS, check_image_size};
 use crate::{Error, Result};
 
@@ -17,11 +17,10 @@ use crate::{Error, Result};
 const FILTERS: &str = "scale=iw*sar:ih,format=rgb24,settb=AVTB,showinfo=checksum=0";
 /// The version of libavformat in FFmpeg 5.1, which renamed `-vsync`.
 const WITH_FPS_MODE: u64 = (59 << 16) + (27 << 8);
-
-/// The prefix keeps FFmpeg from reading a name as an option or an address.
-pub(super) fn file_argument(path: &Path) -> OsString {
-    OsString::from_iter(["file:".as_ref(), path.as_os_str()])
-}
+/// Formats whose frames have no times, so that FFmpeg makes them up. Those of single images end in `_pipe`.
+const WITHOUT_TIMES: [&str; 4] = ["mpjpeg", "mjpeg", "h264", "hevc"];
+/// A stream is often joined between key frames, or loses a packet. That is forgotten after so many frames.
+const RECOVERY_FRAMES: u32 = 8;
 
 pub(super) fn not_started(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
     move |error| match error.kind() {
@@ -32,17 +31,32 @@ pub(super) fn not_started(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
 
 /// A line of the log.
 enum Report {
-    Frame { size: [u32; 2], microseconds: Option<i64> },
+    Frame {
+        size: [u32; 2],
+        microseconds: Option<i64>,
+    },
     Complaint(String),
+    Format(String),
+    /// That of a recording.
+    Duration,
+    Rate(f32),
 }
 
 impl Report {
     /// Frames are listed as `[Parsed_showinfo_3 @ 0x1] [info] n: 5 pts: 5000 pts_time:0.005 ... s:96x64 ...`.
-    fn parse(line: &str) -> Option<Self> {
+    /// What comes before the filters have started may quote the video's own text.
+    fn parse(line: &str, has_started: bool) -> Option<Self> {
         if let Some((_, reason)) = line.split_once("[error] ").or(line.split_once("[fatal] ")) {
             return Some(Self::Complaint(reason.into()));
         }
         let value = |name: &str| line.split_once(name)?.1.split_whitespace().next();
+        if !has_started {
+            let format = value("[info] Input #0, ").map(|name| Self::Format(name.trim_end_matches(',').into()));
+            return format
+                .or(value("[info]   Duration: ").filter(|own| !own.starts_with("N/A")).map(|_| Self::Duration));
+        } else if line.contains("config in time_base") {
+            return value("frame_rate:").and_then(rate_of).map(Self::Rate);
+        }
         let (width, height) = value(" s:").filter(|_| line.contains(" pts_time:"))?.split_once('x')?;
         Some(Self::Frame {
             size: [width.parse().ok()?, height.parse().ok()?],
@@ -51,69 +65,122 @@ impl Report {
     }
 }
 
-/// The stream's mean frames a second, and the option that stops FFmpeg from repeating and dropping frames.
-fn probe(path: &Path) -> Result<(f32, &'static str)> {
-    let mut command = Command::new("ffprobe");
-    command.args(["-v", "quiet", "-of", "json", "-show_error", "-show_library_versions", "-select_streams", "V:0"]);
-    command.args(["-show_entries", "stream=avg_frame_rate,r_frame_rate"]).arg(file_argument(path));
-    let output = command.stdin(Stdio::null()).output().map_err(not_started(path))?;
-    let facts: Value = serde_json::from_slice(&output.stdout).map_err(|error| damaged(path, error))?;
-    let stream = facts["streams"].get(0);
-    let stream =
-        stream.ok_or_else(|| damaged(path, facts["error"]["string"].as_str().unwrap_or("it has no pictures")))?;
-    let rate = |name: &str| {
-        let (frames, seconds) = stream[name].as_str()?.split_once('/')?;
-        Some(frames.parse::<f32>().ok()? / seconds.parse::<f32>().ok()?).filter(|rate| rate.is_normal())
-    };
+fn rate_of(fraction: &str) -> Option<f32> {
+    let (frames, seconds) = fraction.split_once('/')?;
+    Some(frames.parse::<f32>().ok()? / seconds.parse::<f32>().ok()?).filter(|rate| rate.is_normal())
+}
+
+/// A file's mean frames a second, and the option that stops FFmpeg from repeating and dropping frames.
+fn probe(source: &VideoSource) -> Result<(Option<f32>, &'static str)> {
+    let (name, mut command) = (&source.name(), Command::new("ffprobe"));
+    command.args(["-v", "quiet", "-of", "json", "-show_library_versions"]);
+    // Any other source can be read only once.
+    if let VideoSource::File(path) = source {
+        command.args(["-show_error", "-select_streams", "V:0", "-show_entries", "stream=avg_frame_rate,r_frame_rate"]);
+        command.arg(file_argument(path));
+    }
+    let output = command.stdin(Stdio::null()).output().map_err(not_started(name))?;
+    let facts: Value = serde_json::from_slice(&output.stdout).map_err(|error| damaged(name, error))?;
+    let stream = &facts["streams"][0];
+    if stream.is_null() && matches!(source, VideoSource::File(_)) {
+        return Err(damaged(name, facts["error"]["string"].as_str().unwrap_or("it has no pictures")));
+    }
+    let rate = |name: &str| rate_of(stream[name].as_str()?);
     let format = facts["library_versions"].as_array().into_iter().flatten().find(|one| one["name"] == "libavformat");
     let is_old = format.and_then(|format| format["version"].as_u64()).is_some_and(|version| version < WITH_FPS_MODE);
-    Ok((
-        rate("avg_frame_rate").or(rate("r_frame_rate")).unwrap_or(USUAL_RATE),
-        if is_old { "-vsync" } else { "-fps_mode" },
-    ))
+    Ok((rate("avg_frame_rate").or(rate("r_frame_rate")), if is_old { "-vsync" } else { "-fps_mode" }))
+}
+
+/// A running `ffmpeg`, which any thread may end.
+#[derive(Clone)]
+pub(super) struct Process(Arc<Mutex<Child>>);
+
+impl Process {
+    pub fn end(&self) {
+        // It has usually ended already.
+        let _ = self.0.lock().map(|mut child| child.kill().and_then(|()| child.wait()));
+    }
+
+    fn succeeded(&self) -> bool {
+        self.0.lock().is_ok_and(|mut child| child.wait().is_ok_and(|status| status.success()))
+    }
 }
 
 pub(super) struct Decoder {
-    path: PathBuf,
-    child: Child,
+    source: VideoSource,
+    process: Process,
+    pixels: Option<ChildStdout>,
     /// `None` after the end.
     reports: Option<mpsc::Receiver<Report>>,
-    rate: f32,
+    rate: Option<f32>,
     frames: u32,
-    complaint: Option<String>,
+    /// With the number of frames before it.
+    complaint: Option<(String, u32)>,
+    /// Both are known from the first frame on.
+    pub has_duration: bool,
+    pub has_own_times: bool,
 }
 
 impl Decoder {
-    pub fn start(path: &Path) -> Result<Self> {
-        let ((rate, sync_option), mut command) = (probe(path)?, Command::new("ffmpeg"));
+    /// A camera is asked for frames of this size.
+    pub fn start(source: &VideoSource, size: Option<[u32; 2]>) -> Result<Self> {
+        let ((rate, sync_option), mut command) = (probe(source)?, Command::new("ffmpeg"));
         command.args(["-hide_banner", "-nostats", "-nostdin", "-loglevel", "repeat+level+info"]);
-        command.args(["-max_pixels", &MAX_IMAGE_PIXELS.to_string(), "-i"]).arg(file_argument(path));
+        command.args(["-max_pixels", &MAX_IMAGE_PIXELS.to_string()]).args(source.arguments(size));
         command.args(["-map", "0:V:0", "-map_metadata", "-1", "-map_chapters", "-1", "-vf", FILTERS]);
-        command.args([sync_option, "passthrough", "-noautoscale", "-f", "rawvideo", "-"]);
-        command.env("AV_LOG_FORCE_NOCOLOR", "1").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut child, (sender, reports)) = (command.spawn().map_err(not_started(path))?, mpsc::channel());
+        command.args([sync_option, "passthrough", "-noautoscale", "-threads", "1", "-flush_packets", "1"]);
+        command.args(["-f", "rawvideo", "-"]).env("AV_LOG_FORCE_NOCOLOR", "1");
+        command.stdin(if *source == VideoSource::StandardInput { Stdio::inherit() } else { Stdio::null() });
+        let mut child =
+            command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(not_started(&source.name()))?;
+        let (sender, reports) = mpsc::channel();
         let log =
             child.stderr.take().into_iter().flat_map(|log| BufReader::new(log).split(b'\n').map_while(Result::ok));
         std::thread::spawn(move || {
-            // What comes before the filters start may quote the file's own text.
             let mut has_started = false;
             log.map(|line| String::from_utf8_lossy(&line).into_owned()).all(|line| {
                 has_started |= line.starts_with("[Parsed_showinfo") || line.starts_with("config in time_base");
-                let report =
-                    Report::parse(&line).filter(|report| has_started || matches!(report, Report::Complaint(_)));
-                report.is_none_or(|report| sender.send(report).is_ok())
+                Report::parse(&line, has_started).is_none_or(|report| sender.send(report).is_ok())
             })
         });
-        Ok(Self { path: path.into(), child, reports: Some(reports), rate, frames: 0, complaint: None })
+        Ok(Self {
+            source: source.clone(),
+            pixels: child.stdout.take(),
+            process: Process(Arc::new(Mutex::new(child))),
+            reports: Some(reports),
+            rate,
+            frames: 0,
+            complaint: None,
+            has_duration: false,
+            has_own_times: true,
+        })
     }
 
-    fn read_frame(&mut self, [width, height]: [u32; 2], microseconds: Option<i64>) -> Result<Frame> {
-        check_image_size(width, height)?;
-        let mut pixels = RgbImage::new(width, height);
-        self.child.stdout.iter_mut().try_for_each(|out| out.read_exact(&mut pixels)).map_err(Error::io(&self.path))?;
-        let time = microseconds.map_or(f64::from(self.frames) / f64::from(self.rate), |time| time as f64 / 1e6);
-        self.frames += 1;
-        Ok(Frame { pixels, number: self.frames - 1, time, rate: self.rate })
+    pub fn process(&self) -> Process {
+        self.process.clone()
+    }
+
+    fn read_frame(&mut self, [width, height]: [u32; 2], microseconds: Option<i64>) -> Result<Frame, String> {
+        check_image_size(width, height).map_err(|error| error.to_string())?;
+        let (mut pixels, number, rate) = (RgbImage::new(width, height), self.frames, self.rate.unwrap_or(USUAL_RATE));
+        self.pixels.iter_mut().try_for_each(|out| out.read_exact(&mut pixels)).map_err(|error| error.to_string())?;
+        let time = microseconds.map_or(f64::from(number) / f64::from(rate), |time| time as f64 / 1e6);
+        self.frames = number.saturating_add(1);
+        let may_recover = matches!(self.source, VideoSource::Camera(_) | VideoSource::Stream(_)) && !self.has_duration;
+        self.complaint.take_if(|(_, since)| may_recover && number - *since >= RECOVERY_FRAMES);
+        Ok(Frame { pixels, number, time, rate, dropped: None })
+    }
+
+    fn failure(&mut self, otherwise: String) -> Error {
+        let (name, mut reason) = (self.source.name(), self.complaint.take().map_or(otherwise, |(reason, _)| reason));
+        match &self.source {
+            VideoSource::File(_) | VideoSource::StandardInput => return damaged(&name, reason),
+            VideoSource::Stream(url) => reason = reason.replace(url, &name.to_string_lossy()),
+            VideoSource::Camera(_) => {}
+        }
+        let problem =
+            if self.frames == 0 { "cannot be read".into() } else { format!("broke after {} frames", self.frames) };
+        Error::content(&name, format!("the stream {problem} ({reason})"))
     }
 }
 
@@ -123,26 +190,28 @@ impl Iterator for Decoder {
     fn next(&mut self) -> Option<Result<Frame>> {
         while let Ok(report) = self.reports.as_ref()?.recv() {
             match report {
-                Report::Frame { size, microseconds } => match self.read_frame(size, microseconds) {
-                    Ok(frame) => return Some(Ok(frame)),
-                    Err(error) => {
+                Report::Frame { size, microseconds } => {
+                    return Some(self.read_frame(size, microseconds).map_err(|reason| {
                         self.reports = None;
-                        return Some(Err(damaged(&self.path, self.complaint.take().unwrap_or(error.to_string()))));
-                    }
-                },
-                Report::Complaint(reason) => self.complaint = self.complaint.take().or(Some(reason)),
+                        self.failure(reason)
+                    }));
+                }
+                Report::Complaint(reason) => self.complaint.get_or_insert((reason, 0)).1 = self.frames,
+                Report::Format(name) => {
+                    self.has_own_times = !(WITHOUT_TIMES.contains(&&*name) || name.ends_with("_pipe"))
+                }
+                Report::Duration => self.has_duration = true,
+                Report::Rate(rate) => self.rate = self.rate.or(Some(rate)),
             }
         }
         self.reports = None;
-        let succeeded = self.child.wait().is_ok_and(|status| status.success()) && self.frames > 0;
-        let reason = self.complaint.take().or((!succeeded).then(|| "FFmpeg gave no reason".into()))?;
-        Some(Err(damaged(&self.path, reason)))
+        let is_whole = self.process.succeeded() && self.frames > 0 && self.complaint.is_none();
+        (!is_whole).then(|| Err(self.failure("FFmpeg gave no reason".into())))
     }
 }
 
 impl Drop for Decoder {
     fn drop(&mut self) {
-        // It has usually ended already.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        self.process.end();
     }
 }

@@ -8,7 +8,8 @@ use image::RgbImage;
 use image::imageops::{self, FilterType};
 use tempfile::TempPath;
 
-use super::ffmpeg::{file_argument, not_started};
+use super::ffmpeg::not_started;
+use super::source::file_argument;
 use crate::{Error, Result, files};
 
 /// A longer gap between two frames is shortened to this many seconds.
@@ -56,6 +57,9 @@ impl VideoWriter {
             "yuv420p",
         ]);
         command.args(["-f", "mp4", "-y"]).arg(file_argument(&temporary)).stdin(Stdio::piped());
+        // Ctrl-C ends a live source, and its video must then still be finished.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let (child, shown) = (command.spawn().map_err(not_started(path))?, RgbImage::new(width, height));
         Ok(Self { path: path.into(), child, temporary: Some(temporary), rate, shown, due: None })
     }

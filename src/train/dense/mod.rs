@@ -4,6 +4,7 @@ mod backgrounds;
 mod forests;
 mod instances;
 mod labels;
+mod stages;
 pub(crate) mod start;
 mod verification;
 
@@ -25,6 +26,7 @@ use crate::{Error, Result};
 use backgrounds::{backdrops, backgrounds, search};
 use instances::{Crop, Instance, Origin};
 use labels::{frame_object, labelled_photos, widest_gap};
+use stages::Stage;
 
 /// Objects that the codebook is learnt from.
 const CODEBOOK_OBJECTS: usize = 300;
@@ -78,7 +80,8 @@ pub fn train_dense(
             if let Some(damage) = &clip.damage {
                 report(Event::Note(format!("{damage}; the frames that could be read are used")));
             }
-            let walk = Walk::recover(engine, clip, |share| report(Event::Progress(0.4 * share)))?;
+            Stage::Walk.begin(&mut report);
+            let walk = Walk::recover(engine, clip, |share| report(Stage::Walk.progress(share)))?;
             let mut dense = start::model(&walk, settings, settings.mirror && clip.azimuth.is_some(), &mut rng);
             describe_walk(clip, &walk, &dense, &mut report);
             let crop = |stop: &Stop| {
@@ -100,18 +103,21 @@ pub fn train_dense(
         }
     };
 
+    Stage::Features.begin(&mut report);
     let quantiser = Quantiser::new(engine.recorder(), &dense.tables.codebook)?;
     let instances = instances::read(engine, crops.iter(), dense.mirror, Some(&quantiser))?;
     drop(crops);
-    report(Event::Progress(0.45));
+    Stage::Parts.begin(&mut report);
     let (estimates, observations) = learn_parts(&mut dense, &instances, &mut rng);
-    report(Event::Progress(0.55));
+    Stage::Forests.begin(&mut report);
     let grids = read_level(engine, &backdrops, 0, Some(&quantiser))?;
     let regrown = (TREES as f32 * instances.len() as f32 / dense.tables.exemplars.ncols() as f32).round() as usize;
     forests::train(&mut dense, (&instances, &observations), &grids, regrown, &mut rng);
 
-    let searched = search(engine, &dense, &backgrounds, |share| report(Event::Progress(0.65 + 0.2 * share)))?;
-    let progress = |round: usize| report(Event::Progress(0.85 + 0.15 * round as f64 / verification::ROUNDS as f64));
+    Stage::Backgrounds.begin(&mut report);
+    let searched = search(engine, &dense, &backgrounds, |share| report(Stage::Backgrounds.progress(share)))?;
+    Stage::Verifiers.begin(&mut report);
+    let progress = |round: usize| report(Stage::Verifiers.progress(round as f64 / verification::ROUNDS as f64));
     dense.tables.verifiers = verification::train(&dense, (&instances, &observations), &searched, &mut rng, progress);
     report(Event::Progress(1.0));
 

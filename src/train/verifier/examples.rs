@@ -99,10 +99,17 @@ impl Sampler<'_> {
     }
 
     /// A column for each example.
-    pub fn features(&self, network: &Network, examples: &[Example], progress: &mut impl FnMut(f64)) -> Result<Table> {
+    pub fn features(
+        &self,
+        gpu: &Gpu,
+        network: &Network,
+        examples: &[Example],
+        progress: &mut impl FnMut(f64),
+    ) -> Result<Table> {
         let read = |own: &&[Example]| {
             let pixels = self.scenes[own[0].labelled.scene].pixels()?;
             let read = |Example { labelled, coarse, .. }: &Example| {
+                gpu.check_interrupt()?;
                 let side = coarse.unwrap_or(f32::INFINITY);
                 Crop::coarse(pixels.as_view(), &labelled.bounding_box, side, |image, own| network.features(image, own))
             };

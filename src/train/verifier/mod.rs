@@ -52,7 +52,7 @@ pub fn train_verifiers(
         let models: Vec<Model> = group.iter().map(|star| StarModel::clone(star).into()).collect();
         let sampler = Sampler { dataset, scenes: &scenes, classes: &classes, model: group[0] };
         let examples = sampler.examples(gpu, models, &mut Rng::with_seed(seed), &mut progress)?;
-        let features = sampler.features(network, &examples, &mut progress)?;
+        let features = sampler.features(gpu, network, &examples, &mut progress)?;
         let verifier = Arc::new(head::fit(&examples, features, sampler.model, sampler.view_objects().len())?);
         group.iter_mut().for_each(|star| star.verifier = Some(verifier.clone()));
     }

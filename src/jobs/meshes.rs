@@ -1,13 +1,13 @@
-//! The flags and the loading that `render` and `train` share.
+//! The options and the loading that rendering and training share.
 
 use std::path::PathBuf;
 
-use dpm3d::Error;
-use dpm3d::data::{self, Axes, Axis, Mesh};
+use crate::Error;
+use crate::data::{self, Axes, Axis, Mesh};
 use rayon::prelude::*;
 
 #[derive(clap::Args, Default)]
-pub struct Orientation {
+pub(crate) struct Orientation {
     /// The direction that is up in the mesh files [default: z, or y in glTF]
     #[arg(long, value_name = "AXIS", value_enum, ignore_case = true, allow_hyphen_values = true)]
     up: Option<Axis>,
@@ -18,7 +18,7 @@ pub struct Orientation {
 
 impl Orientation {
     /// The meshes in the files and folders, with their paths.
-    pub fn load(&self, inputs: &[PathBuf]) -> dpm3d::Result<(Vec<PathBuf>, Vec<Mesh>)> {
+    pub fn load(&self, inputs: &[PathBuf]) -> crate::Result<(Vec<PathBuf>, Vec<Mesh>)> {
         let mut paths = Vec::new();
         for input in inputs {
             match if input.is_dir() { data::meshes_in(input)? } else { vec![input.clone()] } {
@@ -30,6 +30,6 @@ impl Orientation {
         }
         let meshes: Vec<_> =
             paths.par_iter().map(|path| Mesh::load(path, Axes { up: self.up, front: self.front })).collect();
-        Ok((paths, meshes.into_iter().collect::<dpm3d::Result<_>>()?))
+        Ok((paths, meshes.into_iter().collect::<crate::Result<_>>()?))
     }
 }

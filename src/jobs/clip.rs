@@ -1,19 +1,18 @@
-//! The flags of `dpm3d train` that only the dense method has.
+//! The options of training that only the dense method has.
 
 use std::path::{Path, PathBuf};
 
-use dpm3d::data::{self, Clip, ClipFrame, Dataset, LabelledImage};
-use dpm3d::image::imageops::{self, FilterType};
-use dpm3d::train::{DenseTraining, Event, Seed, Settings};
-use dpm3d::{Gpu, Model, outputs};
-
-use super::output::{Failure, Outcome};
+use super::parse_box;
+use crate::data::{self, Clip, ClipFrame, Dataset, LabelledImage};
+use crate::image::imageops::{self, FilterType};
+use crate::train::{DenseTraining, Event, Seed, Settings};
+use crate::{Error, Gpu, Model, Result, outputs};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Dense method")]
 #[group(skip)]
 #[command(group = clap::ArgGroup::new("dense").args(["clip", "update"]).conflicts_with_all(["cad", "elevations"]))]
-pub struct DenseArguments {
+pub(super) struct DenseArguments {
     /// A walk around one object: a video, or a folder of its frames
     #[arg(long, value_name = "VIDEO_OR_DIR", requires = "clip_box")]
     clip: Option<PathBuf>,
@@ -38,10 +37,6 @@ fn parse_finite(text: &str) -> Result<f32, &'static str> {
     text.trim().parse().ok().filter(|value: &f32| value.is_finite()).ok_or("not a number")
 }
 
-fn parse_box(text: &str) -> Result<[f32; 4], &'static str> {
-    text.split(',').map(parse_finite).collect::<Result<Vec<_>, _>>()?.try_into().map_err(|_| "not four numbers")
-}
-
 impl DenseArguments {
     pub fn is_used(&self) -> bool {
         self.clip.is_some() || self.update.is_some()
@@ -58,24 +53,24 @@ impl DenseArguments {
         self.write_labels.iter().cloned().chain(frames).collect()
     }
 
-    /// Trains, and saves the model at `output`.
+    /// Trains, and saves the model before its labels.
     pub fn train(
         &self,
         gpu: &Gpu,
         dataset: &Dataset,
         settings: &Settings,
-        output: &Path,
+        save: impl FnOnce(&[Model]) -> Result<()>,
         report: impl FnMut(Event),
-    ) -> Result<Model, Failure> {
+    ) -> Result<Model> {
         let mut clip =
             self.clip.as_ref().zip(self.clip_box).map(|(path, edges)| Clip::load(path, edges.into())).transpose()?;
         clip.iter_mut().for_each(|clip| clip.azimuth = self.clip_azimuth);
         let earlier = self.update.as_ref().map(Model::load).transpose()?;
         let seed = clip.as_ref().map(Seed::Clip).or(earlier.as_ref().map(Seed::Model));
-        let seed =
-            seed.ok_or_else(|| Failure::Usage("the method dense needs --clip and --clip-box, or --update".into()))?;
-        let training = dpm3d::train::train_dense(gpu, seed, dataset, settings, report)?;
-        training.model.save(output)?;
+        let seed = seed
+            .ok_or_else(|| Error::InvalidSetting("the method dense needs --clip and --clip-box, or --update".into()))?;
+        let training = crate::train::train_dense(gpu, seed, dataset, settings, report)?;
+        save(std::slice::from_ref(&training.model))?;
         if let Some(path) = &self.write_labels {
             write_labels(path, &training, clip.as_ref())?;
         }
@@ -88,7 +83,7 @@ fn frame_folder(labels: &Path) -> PathBuf {
     labels.with_extension("frames")
 }
 
-fn write_labels(path: &Path, training: &DenseTraining, clip: Option<&Clip>) -> Outcome {
+fn write_labels(path: &Path, training: &DenseTraining, clip: Option<&Clip>) -> Result<()> {
     let (mut images, folder) = (Vec::new(), frame_folder(path));
     if let Some(clip) = clip {
         let name = |frame: &ClipFrame| format!("{:06}.jpg", frame.number);
@@ -110,5 +105,5 @@ fn write_labels(path: &Path, training: &DenseTraining, clip: Option<&Clip>) -> O
         }
     }
     images.extend(training.photos.images.iter().cloned());
-    Ok(Dataset::new(images).save_csv(path)?)
+    Dataset::new(images).save_csv(path)
 }
