@@ -92,7 +92,9 @@ impl<'a> Results<'a> {
         self.console.clear();
         if let Some(dropped) = dropped {
             let name = self.names[input].display();
-            output::note(format_args!("{name}: searched {frames} frames, and dropped {dropped} to keep up"));
+            output::note(format_args!(
+                "{name} has ended: {frames} frames were searched, and {dropped} dropped to keep up"
+            ));
         }
         Ok(writer.map_or(Ok(()), VideoWriter::finish)?)
     }

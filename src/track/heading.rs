@@ -14,8 +14,9 @@ const TURN_DEGREES: f32 = 22.0;
 const STEP_SECONDS: f32 = 0.2;
 /// No turn costs more, so a track that started wrongly recovers.
 const FLIP_COST: f32 = 12.0;
-/// What facing against its course costs an object in each frame.
-const COURSE_WEIGHT: f32 = 1.5;
+/// What facing against its course costs an object in each frame. It is less than `MOST_DOUBT`, so that one which
+/// clearly moves backwards is reported so.
+const COURSE_WEIGHT: f32 = 0.9;
 /// The reported azimuth jumps only to one that scores this much better.
 const HYSTERESIS: f32 = 1.0;
 /// A view agrees with an azimuth that is within so many degrees.

@@ -1,9 +1,9 @@
 //! Follows objects from frame to frame: their ids, their fronts and rears, and their poses.
 
 mod association;
-mod backdrop;
 mod heading;
 mod motion;
+mod thumbnail;
 mod tracker;
 mod tracks;
 

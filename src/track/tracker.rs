@@ -6,6 +6,8 @@ use crate::{AsImageView, Detection, Detector, Error, ImageView, Result};
 
 /// While poses are followed, every so many frames are searched for new objects.
 const SEARCH_INTERVAL: u32 = 20;
+/// A live source drops frames meanwhile. So the next search waits this many times the gap that the last one left.
+const REST: f64 = 4.0;
 const USUAL_STEP: f64 = 0.04;
 
 /// Finds objects in the frames of a video, and gives each its `Detection::track`.
@@ -16,12 +18,14 @@ pub struct Tracker {
     detector: Detector,
     tracks: Tracks,
     frames_since_search: u32,
+    /// In seconds.
+    rest_left: f64,
 }
 
 impl Tracker {
     /// With the detector's models and options.
     pub fn new(mut detector: Detector) -> Self {
-        Self { tracks: Tracks::new(detector.start_tracking()), detector, frames_since_search: 0 }
+        Self { tracks: Tracks::new(detector.start_tracking()), detector, frames_since_search: 0, rest_left: 0.0 }
     }
 
     /// As `Detector::set_camera`.
@@ -44,9 +48,11 @@ impl Tracker {
     pub fn track(&mut self, image: &impl AsImageView, time: f64) -> Result<Vec<Detection>> {
         let image = image.as_view();
         check_time(time)?;
+        let step = (time - self.tracks.time).abs();
+        self.rest_left = if self.frames_since_search == 0 { REST * step } else { self.rest_left - step };
         self.tracks.advance(image, time);
         let leads = self.tracks.leads();
-        let is_due = leads.is_empty() || self.frames_since_search + 1 >= SEARCH_INTERVAL;
+        let is_due = leads.is_empty() || (self.frames_since_search + 1 >= SEARCH_INTERVAL && self.rest_left <= 0.0);
         let found = self.detector.follow(image, &leads, is_due)?;
         self.frames_since_search = if is_due { 0 } else { self.frames_since_search + 1 };
         Ok(self.tracks.update(found))

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::association::{Candidate, associate};
-use super::backdrop::Backdrop;
 use super::heading::Heading;
 use super::motion::{BoxFilter, Path};
+use super::thumbnail::Thumbnail;
 use crate::detect::Lead;
 use crate::rigid::Posed;
 use crate::{Detection, ImageView};
@@ -26,7 +26,8 @@ pub(crate) struct Tracks {
     /// The present frame's, on the caller's clock and on one that never goes back.
     pub time: f64,
     clock: f64,
-    backdrop: Arc<Backdrop>,
+    /// The frame before, and the present one.
+    frames: [Arc<Thumbnail>; 2],
 }
 
 struct Track {
@@ -45,20 +46,20 @@ struct Track {
 impl Tracks {
     /// A frame gives up to `top` detections.
     pub fn new(top: Option<usize>) -> Self {
-        Self { all: Vec::new(), last_id: 0, top, time: 0.0, clock: 0.0, backdrop: Arc::default() }
+        Self { all: Vec::new(), last_id: 0, top, time: 0.0, clock: 0.0, frames: Default::default() }
     }
 
     pub fn clear(&mut self) {
-        self.all.clear();
+        (self.all, self.frames) = Default::default();
     }
 
     /// Goes on to the next frame.
     pub fn advance(&mut self, image: ImageView<'_>, time: f64) {
-        if image.size() != self.backdrop.size || time < self.time - MOST_REWIND {
+        if image.size() != self.frames[1].size || time < self.time - MOST_REWIND {
             self.clear();
         }
         self.clock += (time - self.time).clamp(LEAST_STEP, 2.0 * PATIENCE_SECONDS);
-        (self.time, self.backdrop) = (time, Arc::new(Backdrop::of(image)));
+        (self.time, self.frames) = (time, [self.frames[1].clone(), Arc::new(Thumbnail::of(image))]);
         self.all.retain(|track| match track.last.track {
             Some(_) => track.missed < PATIENCE_FRAMES || self.clock - track.seen_at < PATIENCE_SECONDS,
             None => track.missed <= TENTATIVE_FRAMES,
@@ -90,7 +91,7 @@ impl Tracks {
                 Some(index) => &mut self.all[index],
                 None => self.all.push_mut(Track::new(&detection, self.clock)),
             };
-            track.see(detection, self.clock, &self.backdrop);
+            track.see(detection, self.clock, &self.frames);
             if track.last.track.is_none()
                 && !track.last.trace.is_weak
                 && self.top.is_none_or(|top| reported.len() < top)
@@ -111,13 +112,13 @@ impl Track {
         Self { last: Detection::default(), seen_at: time, missed: 0, earlier: None, filter, path, heading }
     }
 
-    fn see(&mut self, mut detection: Detection, time: f64, backdrop: &Arc<Backdrop>) {
+    fn see(&mut self, mut detection: Detection, time: f64, [previous, present]: &[Arc<Thumbnail>; 2]) {
         let seconds = (time - self.seen_at) as f32;
         self.filter.update(detection.bounding_box, seconds);
-        self.path.push(time, detection.bounding_box, backdrop);
+        self.path.push(time, detection.bounding_box, present);
         // A pose is settled by following it, and a symmetric object has no front.
         if detection.trace.posed.is_none() && detection.azimuth_period.is_none() {
-            let course = self.path.course(detection.elevation);
+            let course = self.path.course(detection.elevation, previous);
             detection = self.heading.settle(detection, seconds, course);
         }
         self.earlier = self.last.trace.posed.filter(|_| self.missed == 1).map(|pose| (pose, self.seen_at));

@@ -103,6 +103,8 @@ fn one_mesh_trains_a_3d_model_whose_parts_hold_across_views_and_match_photos() {
     }
     let turned = ((rotation[0][0] + rotation[1][1] + rotation[2][2] - 1.0) / 2.0).acos().to_degrees();
     assert!((turned - 165.0).abs() < 15.0, "{turned}");
+    // Both cameras look at the object, so B's centre is about as far from it as A's, and beyond it.
+    assert!(lines[0]["translation"][2].as_f64().unwrap() > 2.0 && lines[1]["translation"].is_null());
     assert_eq!(read_image(folder.join("out/1-a-b.match.jpg")).unwrap().width(), 560);
     assert!(dpm3d::draw::draw_model(&model).is_ok());
 
@@ -113,6 +115,9 @@ fn one_mesh_trains_a_3d_model_whose_parts_hold_across_views_and_match_photos() {
     assert_eq!(detector.detect(&image).unwrap(), []);
     crate::support::posed::draw(&mut image, &shapes::lorry_blocks(), |face| [230 - 20 * (face / 12) as u8; 3], truth);
     assert!(!assert_found(&detector.detect(&image).unwrap(), truth, centre).parts.is_empty());
+    let mut tracker = dpm3d::Tracker::new(detector);
+    let [first, second] = [0.0, 0.04].map(|time| tracker.track(&image, time).unwrap());
+    assert!(assert_found(&second, truth, centre).track == first[0].track && second[0].parts.is_empty());
 }
 
 #[test]

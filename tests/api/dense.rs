@@ -53,7 +53,7 @@ fn a_rendered_clip_trains_detects_updates_and_synthesises() {
     let clip = format!("--clip walk.mp4 --clip-box {} --clip-azimuth 30", edges(crate_photo(30.0, 1.9).1));
     let (status, _, errors) =
         run(folder, &format!("train --class crate {clip} --no-mirror --parts 8 -o a.dpm --write-labels a.csv"));
-    assert_eq!(status, 0, "{errors}");
+    assert!(status == 0 && errors.contains("stage 6/6"), "{errors}");
     std::fs::copy(folder.join("a.csv"), folder.join("mine.csv")).unwrap();
     // The user's labels, a model, and a name whose folder of frames is taken.
     for taken in ["mine.csv", "a.dpm", "a.txt"] {
@@ -124,6 +124,8 @@ fn a_rendered_clip_trains_detects_updates_and_synthesises() {
     assert_eq!(run(folder, "synthesize photo.png --model b.dpm --azimuth 70 -o turned.png").0, 0);
     let (turned, truth) = (read_image(folder.join("turned.png")).unwrap(), crate_photo(70.0, 2.1).0);
     assert!(difference(&turned, &truth) < 0.85 * difference(&photo, &truth));
+    let mut border = photo.enumerate_pixels().filter(|(x, y, _)| *x < 10 || *y < 10);
+    assert!(border.all(|(x, y, pixel)| turned[(x, y)] == *pixel));
     assert!(run(folder, "synthesize photo.png --model b.dpm --azimuth 230 -o far.png").2.contains("up to 60 degrees"));
     assert!(run(folder, "show b.dpm -o b.png").1.contains("key view") && folder.join("b.png").is_file());
 }

@@ -6,7 +6,7 @@ use dpm3d::data::{CalibrationFile, write_image};
 use dpm3d::detect::{ImageDetections, Threshold};
 use dpm3d::geometry::{Calibration, Distortion};
 use dpm3d::image::RgbImage;
-use dpm3d::{DetectOptions, Detection, Detector, Model};
+use dpm3d::{DetectOptions, Detection, Detector, Model, Tracker};
 use glam::{Affine3A, Vec3};
 
 use crate::cli::run;
@@ -66,7 +66,7 @@ fn a_bare_stl_gives_the_poses_of_all_its_instances_on_clutter_and_none_without_t
         assert!(told.abs_diff_eq(Vec3::new(azimuth, elevation, roll), 3.0), "{told}");
     }
     let drawn = dpm3d::data::read_image(home.join("out/000012.detections.png")).unwrap();
-    assert!(drawn.pixels().filter(|pixel| pixel.0 == [255, 0, 255]).count() > 1000);
+    assert!(drawn.pixels().filter(|pixel| pixel.0 == [255, 214, 0]).count() > 1000);
 
     let one = "000003/rgb/000012.png --camera camera.yaml";
     let (_, rows, _) =
@@ -90,6 +90,7 @@ fn a_bare_stl_gives_the_poses_of_all_its_instances_on_clutter_and_none_without_t
     }
     assert!(run(home, "show part.dpm -o part.png").1.contains("roll: 180") && home.join("part.png").is_file());
     in_the_library(Model::load(home.join("part.dpm")).unwrap(), &image, truths[0]);
+    while_it_tumbles(Model::load(home.join("part.dpm")).unwrap());
 }
 
 #[test]
@@ -128,6 +129,20 @@ fn in_the_library(model: Model, image: &RgbImage, truth: Affine3A) {
     assert!(best.pose.is_none() && best.roll.is_some() && best.outline.len() > 100);
     detector.set_camera(calibration()).unwrap();
     assert_found(&detector.detect(image).unwrap(), truth, CENTRE);
+}
+
+/// In a region, and past the roll that is searched, so that only following it can find it.
+fn while_it_tumbles(model: Model) {
+    let mut options = DetectOptions::default();
+    (options.camera, options.roll, options.region) =
+        (Some(calibration()), Some(5.0), Some([60.0, 30.0, 400.0, 300.0].into()));
+    let mut tracker = Tracker::new(Detector::new(&gpu(), vec![model], options).unwrap());
+    for step in (0..6u8).map(f32::from) {
+        let truth = pose([40.0 + 5.0 * step, 35.0, 9.0 * step], CENTRE, [12.0 * step, 0.0, 400.0 + 5.0 * step]);
+        let found = tracker.track(&photo(40, &part(), &[truth]), f64::from(step) / 25.0).unwrap();
+        assert!(assert_found(&found, truth, CENTRE).track == Some(1) && found.len() == 1);
+    }
+    assert_eq!(tracker.track(&photo(40, &part(), &[]), 0.3).unwrap(), []);
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod selection;
 mod shaders;
 #[path = "../support/mod.rs"]
 pub(crate) mod support;
+mod tracks;
 mod training;
 mod verifier;
 
