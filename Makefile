@@ -4,25 +4,45 @@ SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 INSTALL = $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
 BUILD = cargo build --release
 FOLDER = release
-# Lint checks the examples and benchmarks, so they are not built here.
-TESTS = --lib --test api
+# Lint checks the examples and benchmarks, so they are not built here. The whole workspace is always named, since other
+# choices of packages give the dependencies other features, and build them again.
+TESTS = --workspace --lib --test api
 IGNORED = $(if $(DPM3D_DATA),--include-ignored)
-DPM3D = $(or $(CARGO_TARGET_DIR),target)/$(FOLDER)/dpm3d
+TARGET = $(abspath $(or $(CARGO_TARGET_DIR),target))
+DPM3D = $(TARGET)/$(FOLDER)/dpm3d
+VENV = $(TARGET)/python
+PYTHON = PYTHONPATH=$(CURDIR)/python $(VENV)/bin/python
+DRIVER = $(if $(API_DRIVER),VK_DRIVER_FILES=$(API_DRIVER))
+# The tests of the passes spend their time in the driver, so they are built quickly.
+QUICKLY = --config profile.dev.package.dpm3d.opt-level=1
 
-.PHONY: test lint demo bundle adapter
+.PHONY: test lint demo bundle adapter python-tools
 
 test: FOLDER = debug
-test: BUILD = cargo test --no-run $(TESTS)
-test: adapter
+test: BUILD = cargo build $(TESTS)
+test: adapter python-tools
 	@command -v ffmpeg >/dev/null || { echo "The video tests need FFmpeg. Installing it."; $(INSTALL) ffmpeg; }
-	cargo test --locked --lib -- $(IGNORED)
-	$(if $(API_DRIVER),VK_DRIVER_FILES=$(API_DRIVER)) cargo test --locked --test api -- $(IGNORED)
-	cargo test --locked --doc
+	install $(TARGET)/debug/lib_native.$(if $(filter Darwin,$(shell uname)),dylib,so) python/dpm3d/_native.abi3.so
+	$(DRIVER) cargo test --locked --workspace --test api -- $(IGNORED)
+	$(DRIVER) $(PYTHON) -m pytest -q
+	$(PYTHON) -m mypy.stubtest --mypy-config-file pyproject.toml dpm3d
+	cargo test --locked --workspace --doc
+	cargo test --locked --workspace --lib $(QUICKLY) -- $(IGNORED)
 
-lint:
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+lint: python-tools
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+
+python-tools: $(VENV)/requirements-dev.txt
+
+$(VENV)/requirements-dev.txt: python/requirements-dev.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --no-compile --disable-pip-version-check -r $<
+	cp $< $@
 
 # make demo [IMAGE=photo.jpg] [MODEL=car_final.mat]
 demo: adapter
@@ -32,7 +52,7 @@ demo: adapter
 # For a GPU machine without Rust: copy the repository with bundle/, and run bundle/check in its root.
 bundle:
 	mkdir -p bundle
-	cargo test --release --locked --no-run $(TESTS) 2>&1 | sed -n 's|.*(\(.*/deps/\([a-z0-9]*\)-.*\))$$|\1 \2|p' \
+	cargo test --release --locked --no-run --lib --test api 2>&1 | sed -n 's|.*(\(.*/deps/\([a-z0-9]*\)-.*\))$$|\1 \2|p' \
 	    | while read -r file name; do strip -o "bundle/test-$$name" "$$file"; done
 	strip -o bundle/dpm3d target/release/dpm3d
 	printf '%s\n' '#!/bin/sh -ex' 'export DPM3D_BINARY="$$PWD/bundle/dpm3d"' 'bundle/dpm3d devices' \

@@ -39,9 +39,9 @@ def iou(a, b):
 def walks(labels):
     tracker = dpm3d.Tracker("car")
     rows = csv.DictReader(Path(labels).read_text().splitlines())
-    for name, own in itertools.groupby(rows, lambda row: row["object"]):
+    for name, group in itertools.groupby(rows, lambda row: row["object"]):
         tracker.reset()
-        own, seen = list(own), []
+        own, seen = list(group), []
         for row in own:
             box = [float(row[edge]) for edge in ("x1", "y1", "x2", "y2")]
             hits = [found for found in tracker.track(Path(labels).parent / row["image"]) if iou(found.box, box) >= 0.5]

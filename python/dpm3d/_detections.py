@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from ._options import Image
+    from ._types import Image
 
 
 def array(values: object, dtype: str) -> NDArray[Any]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Unpack
 
-    from ._options import DetectOptions, Image, MatchOptions, Models
+    from ._types import DetectOptions, Image, MatchOptions, Models
 
 Native = TypeVar("Native", _native.Detector, _native.Tracker, _native.Matcher)
 
@@ -114,7 +114,9 @@ class Matcher(Finder[_native.Matcher]):
             for name in ("fundamental", "rotation", "translation")
         }
         in_a, in_b = (array([part[side] for part in fields["matches"]], "float32").reshape(-1, 2) for side in "ab")
-        return PairGeometry(**matrices, points_a=in_a, points_b=in_b, reason=fields.get("reason"), doubt=fields.get("doubt"))
+        return PairGeometry(
+            **matrices, points_a=in_a, points_b=in_b, reason=fields.get("reason"), doubt=fields.get("doubt")
+        )
 
 
 def match(a: Image, b: Image, model: Models | None = None, **options: Unpack[MatchOptions]) -> PairGeometry:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from ._options import Path
+    from ._types import Path
 
 
 class Frame(NamedTuple):

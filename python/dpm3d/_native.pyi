@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import Self
 
-from ._options import Image, Path
+from ._types import Image, Path
 
 __all__ = [
     "BUILT_IN_MODELS",

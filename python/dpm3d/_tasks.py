@@ -12,7 +12,7 @@ from ._options import keywords, load
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._options import EvaluateOptions, Models, Path, Paths, TrainOptions
+    from ._types import EvaluateOptions, Models, Path, Paths, TrainOptions
 
 
 def train(

@@ -13,7 +13,9 @@ ASSETS = Path(__file__).parents[2] / "assets"
 
 
 def command(*arguments):
-    return subprocess.run([sys.executable, "-m", "dpm3d", *map(str, arguments)], capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-m", "dpm3d", *map(str, arguments)], capture_output=True, text=True, check=False
+    )
 
 
 def printed(*arguments):

@@ -73,7 +73,9 @@ def test_models_detectors_and_results_pickle(detector, model, photos):
 def test_a_tracker_follows_a_video(model, tmp_path):
     for number in range(8):
         cv2.imwrite(str(tmp_path / f"{number}.png"), with_target(clutter(50, 200), 10 + 12 * number, 20, 70))
-    subprocess.run("ffmpeg -v error -r 10 -i %d.png -c:v ffv1 clip.mkv".split(), cwd=tmp_path, check=True)
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-r", "10", "-i", "%d.png", "-c:v", "ffv1", "clip.mkv"], cwd=tmp_path, check=True
+    )
     tracker, frames = dpm3d.Tracker(model, top=1), list(dpm3d.frames(tmp_path / "clip.mkv", stride=2))
     assert [(frame.number, frame.time) for frame in frames] == [(0, 0), (2, 0.2), (4, 0.4), (6, 0.6)]
     assert [tracker.track(frame.pixels, frame.time).tracker_id.tolist() for frame in frames] == [[1]] * 4

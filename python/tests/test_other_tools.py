@@ -38,7 +38,7 @@ def test_two_dask_workers_give_the_results_of_one_process(model, model_file, pho
     expected = dpm3d.Detector(model).detect_all(dpm3d.images_in(tmp_path))
     (tmp_path / "b/bad.png").write_text("nonsense")
     example = [sys.executable, ASSETS.parent / "examples/spread_folder.py", tmp_path, model_file]
-    done = subprocess.run(example, capture_output=True, text=True)
+    done = subprocess.run(example, capture_output=True, text=True, check=False)
     assert done.returncode == 0 and "bad.png" in done.stderr, done.stderr
     lines = [json.loads(line)["detections"] for line in done.stdout.splitlines()]
     assert lines == [[found.to_dict() for found in own] for own in expected] and len(lines) == 72

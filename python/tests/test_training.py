@@ -6,7 +6,7 @@ import pytest
 from conftest import command, printed
 
 import dpm3d
-from dpm3d import _native, _options
+from dpm3d import _native, _types
 
 
 def test_a_trained_model_scores_as_in_the_command(model, model_file, photos):
@@ -30,10 +30,10 @@ def test_ctrl_c_from_another_thread_stops_training_and_leaves_no_model(photos, t
 def test_the_types_name_every_option_of_the_command():
     names = _native.option_names()
     for job, keywords in [
-        ("detect", _options.DetectOptions),
-        ("train", _options.TrainOptions),
-        ("evaluate", _options.EvaluateOptions),
-        ("match", _options.MatchOptions),
+        ("detect", _types.DetectOptions),
+        ("train", _types.TrainOptions),
+        ("evaluate", _types.EvaluateOptions),
+        ("match", _types.MatchOptions),
     ]:
         assert set(keywords.__annotations__) - {"distortion"} == set(names[job]) - {"data"}
 

@@ -13,7 +13,7 @@ const SIZE_BONUS: f32 = 0.7;
 /// Photos to match are known to show the object, so less evidence will do than in detection.
 const THRESHOLD_RELIEF: f32 = 0.4;
 /// A photo is doubtful unless its object's view, and the object among others, lead by so much score.
-const VIEW_MARGIN: f32 = 0.3;
+const VIEW_MARGIN: f32 = 1.0;
 const RIVAL_MARGIN: f32 = 0.3;
 
 /// What was detected in one photo.
@@ -128,13 +128,15 @@ impl Matcher {
 
     fn doubt(&self, photo: &Photo) -> Option<String> {
         let (subject, class) = (photo.subject()?, &self.class);
-        let is_rival = |other: &&Detection| prominence(other) > prominence(subject) - RIVAL_MARGIN;
+        let is_rival = |other: &&Detection| {
+            prominence(other) > prominence(subject) - RIVAL_MARGIN || other.bounding_box.area() > subject.bounding_box.area()
+        };
         Some(if subject.score < self.threshold + THRESHOLD_RELIEF {
             format!("the {class} scores low")
-        } else if subject.view_margin.is_some_and(|margin| margin < VIEW_MARGIN) {
-            format!("another view of the {class} scores nearly as well")
+        } else if let Some(margin @ ..VIEW_MARGIN) = subject.view_margin {
+            format!("another view of the {class} scores only {margin:.1} less")
         } else if photo.detections.iter().filter(is_rival).count() > 1 {
-            format!("another {class} is nearly as prominent")
+            format!("another {class} is larger, or nearly as prominent")
         } else {
             return None;
         })
