@@ -19,11 +19,11 @@ const SEEN_DEGREES: f32 = 20.0;
 /// The flow is smoothed over this share of the object's diagonal for each degree of the turn.
 const SOFTNESS: f32 = 0.005;
 const LEAST_SOFTENED_TURN: f32 = 10.0;
-/// The background bends only within this share of the diagonal around the object, where it was and where it goes.
-const RIM: f32 = 0.1;
+/// The object is blended into the background over this share of its diagonal.
+const FADE: f32 = 0.03;
 
-/// The photo with its best object turned to `azimuth` and, if it is given, `elevation`. The background stays still, but
-/// for a rim that stretches over what the object uncovers.
+/// The photo with its best object turned to `azimuth` and, if it is given, `elevation`. The background stays still, and
+/// what the object uncovers is filled from beside it.
 pub fn synthesize(
     gpu: &Gpu,
     model: &Model,
@@ -74,5 +74,7 @@ pub fn synthesize(
     if controls.is_empty() {
         return Err(Error::UnusableData("the model's clip shows nothing of the object from that side".into()));
     }
-    warp(gpu, photo, &controls, SOFTNESS * turn.max(LEAST_SOFTENED_TURN) * diagonal, RIM * diagonal)
+    let [low, high] = object.bounding_box.corners();
+    let outline = Vec::from_iter(controls.iter().map(|control| (control.place + control.flow).max(low).min(high)));
+    warp(gpu, photo, (&controls, SOFTNESS * turn.max(LEAST_SOFTENED_TURN) * diagonal), (&outline, FADE * diagonal))
 }

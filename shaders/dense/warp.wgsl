@@ -1,6 +1,6 @@
 // Warps a photo so that control points go to their new places. A thread makes four pixels, which are three words.
-// The flow between control points is their mean, weighted steeply by the inverse distance. Outside a convex
-// polygon it fades to nothing.
+// The flow between control points is their mean, weighted steeply by the inverse distance. A pixel stays as it
+// is unless it, or its source, lies in the object's convex polygon.
 
 #include "grid"
 
@@ -18,11 +18,19 @@ fn pixel(at: vec2i) -> vec3f {
     return vec3f((words >> ((first & vec3u(3u)) * 8u)) & vec3u(255u));
 }
 
-fn colour(at: vec2f) -> vec3u {
+fn colour(at: vec2f) -> vec3f {
     let corner = vec2i(floor(at - 0.5));
     let share = fract(at - 0.5);
     let top = mix(pixel(corner), pixel(corner + vec2i(1, 0)), share.x);
-    return vec3u(mix(top, mix(pixel(corner + vec2i(0, 1)), pixel(corner + 1), share.x), share.y) + 0.5);
+    return mix(top, mix(pixel(corner + vec2i(0, 1)), pixel(corner + 1), share.x), share.y);
+}
+
+fn composed(at: vec2f, flow: vec2f) -> vec3u {
+    var outside = vec2f(0.0);
+    for (var index = 0u; index < arrayLength(&sides); index++) {
+        outside = max(outside, vec2f(dot(sides[index].xy, at), dot(sides[index].xy, at + flow)) - sides[index].z);
+    }
+    return vec3u(mix(colour(at + flow), pixel(vec2i(at)), min(min(outside.x, outside.y), 1.0)) + 0.5);
 }
 
 @compute @workgroup_size(LANES)
@@ -47,13 +55,8 @@ fn main(thread: Thread) {
         flow_x += weight * control.flow.x;
         flow_y += weight * control.flow.y;
     }
-    var outside = vec4f(0.0);
-    for (var index = 0u; index < arrayLength(&sides); index++) {
-        outside = max(outside, sides[index].x * x + sides[index].y * y - sides[index].z);
-    }
-    let share = (1.0 - smoothstep(vec4f(0.0), vec4f(1.0), outside)) / total;
 #for i in range(4)
-    let c{{ i }} = colour(vec2f(x[{{ i }}], y[{{ i }}]) + vec2f(flow_x[{{ i }}], flow_y[{{ i }}]) * share[{{ i }}]);
+    let c{{ i }} = composed(vec2f(x[{{ i }}], y[{{ i }}]), vec2f(flow_x[{{ i }}], flow_y[{{ i }}]) / total[{{ i }}]);
 #endfor
     warped[3 * group] = c0.r | (c0.g << 8u) | (c0.b << 16u) | (c1.r << 24u);
     warped[3 * group + 1] = c1.g | (c1.b << 8u) | (c2.r << 16u) | (c2.g << 24u);

@@ -34,13 +34,17 @@ shader_struct! {
 pub(super) const WARP: Kernel =
     Kernel::new("warp", include_str!("../../shaders/dense/warp.wgsl"), &[Control::LAYOUT, WarpBand::LAYOUT]);
 
-/// Control points within about `softness` pixels are averaged. There must be one. No pixel changes that is over
-/// `fade` pixels outside the convex hull of their places and sources.
-pub(crate) fn warp(gpu: &Gpu, photo: &RgbImage, controls: &[Control], softness: f32, fade: f32) -> Result<RgbImage> {
+/// Warps the convex hull of the `object`'s points, and what it uncovers, and blends that into the photo over `fade` pixels.
+/// Control points within about `softness` pixels are averaged. There must be one.
+pub(crate) fn warp(
+    gpu: &Gpu,
+    photo: &RgbImage,
+    (controls, softness): (&[Control], f32),
+    (object, fade): (&[Vec2], f32),
+) -> Result<RgbImage> {
     let sides: [[f32; 4]; SIDES] = std::array::from_fn(|side| {
         let normal = Vec2::from_angle(std::f32::consts::TAU * side as f32 / SIDES as f32) / fade;
-        let points = controls.iter().flat_map(|control| [control.place, control.place + control.flow]);
-        [normal.x, normal.y, points.map(|point| normal.dot(point)).fold(f32::MIN, f32::max), 0.0]
+        [normal.x, normal.y, object.iter().map(|point| normal.dot(*point)).fold(f32::MIN, f32::max), 0.0]
     });
     let (size, mut recorder) = (UVec2::from(photo.dimensions()).as_ivec2(), Recorder::new(gpu));
     let groups = (size.element_product() as usize).div_ceil(4);

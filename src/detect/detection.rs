@@ -53,8 +53,8 @@ pub struct Detection {
     /// the file's X, Y and Z. They are not serialised.
     #[serde(skip)]
     pub axes: Option<[[f32; 2]; 4]>,
-    /// In a star model with viewpoints: by how much its view scores above the best one that is far from it, if any
-    /// scores at all. Near 0, the front may be the rear. It is not serialised.
+    /// In a star model with viewpoints: by how much its view scores above the best one that is far from it, or at
+    /// least does. Near 0, the front may be the rear. It is not serialised.
     #[serde(skip)]
     pub view_margin: Option<f32>,
     #[serde(skip)]

@@ -11,7 +11,7 @@ use crate::geometry::BoundingBox;
 const BASE_SIDE: u32 = 800;
 /// Text is this share of the photo's longer side high, and at least so many pixels.
 const TEXT_SHARE: f32 = 0.022;
-const LEAST_TEXT: i32 = 13;
+const LEAST_TEXT: i32 = 14;
 /// An arrow's length as a share of its box's shorter side, and its least and most in units.
 const ARROW_SHARE: f32 = 0.45;
 const ARROW_LENGTHS: [f32; 2] = [12.0, 60.0];
@@ -36,7 +36,7 @@ impl Pen {
     }
 
     pub fn frame(self, canvas: &Canvas, object: BoundingBox, colour: RGBColor) -> Drawn {
-        outline(canvas, pixels(object), 2 * self.unit - 1, colour)
+        outline(canvas, pixels(object), 2 * self.unit, colour)
     }
 
     /// `width` is in units.

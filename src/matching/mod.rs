@@ -13,7 +13,7 @@ const SIZE_BONUS: f32 = 0.7;
 /// Photos to match are known to show the object, so less evidence will do than in detection.
 const THRESHOLD_RELIEF: f32 = 0.4;
 /// A photo is doubtful unless its object's view, and the object among others, lead by so much score.
-const VIEW_MARGIN: f32 = 1.0;
+const VIEW_MARGIN: f32 = 0.5;
 const RIVAL_MARGIN: f32 = 0.3;
 
 /// What was detected in one photo.
@@ -129,7 +129,8 @@ impl Matcher {
     fn doubt(&self, photo: &Photo) -> Option<String> {
         let (subject, class) = (photo.subject()?, &self.class);
         let is_rival = |other: &&Detection| {
-            prominence(other) > prominence(subject) - RIVAL_MARGIN || other.bounding_box.area() > subject.bounding_box.area()
+            prominence(other) > prominence(subject) - RIVAL_MARGIN
+                || other.bounding_box.area() > subject.bounding_box.area()
         };
         Some(if subject.score < self.threshold + THRESHOLD_RELIEF {
             format!("the {class} scores low")

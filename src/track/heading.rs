@@ -14,9 +14,10 @@ const TURN_DEGREES: f32 = 22.0;
 const STEP_SECONDS: f32 = 0.2;
 /// No turn costs more, so a track that started wrongly recovers.
 const FLIP_COST: f32 = 12.0;
-/// What facing against its course costs an object in each frame. It is less than `MOST_DOUBT`, so that one which
-/// clearly moves backwards is reported so.
-const COURSE_WEIGHT: f32 = 0.9;
+/// What facing against its course costs an object in each frame, unless its view leads by the second number: it may be
+/// reversing, or on a conveyor.
+const COURSE_WEIGHT: f32 = 1.5;
+const CLEAR_MARGIN: f32 = 1.5;
 /// The reported azimuth jumps only to one that scores this much better.
 const HYSTERESIS: f32 = 1.0;
 /// A view agrees with an azimuth that is within so many degrees.
@@ -45,6 +46,7 @@ impl Heading {
         if detection.azimuth.is_none() {
             return detection;
         }
+        let course = course.filter(|_| detection.view_margin < Some(CLEAR_MARGIN));
         let mut views = std::mem::take(&mut detection.trace.other_views);
         views.insert(0, (0.0, detection.clone()));
         let degrees_off = |view: &Detection, azimuth: f32| azimuth_distance(view.azimuth.unwrap_or_default(), azimuth);

@@ -108,8 +108,10 @@ fn words_and_votes_match_their_oracles() {
 fn lucas_kanade_finds_the_shift_of_a_warped_photo() {
     let (photo, shift) = (crate_photo(40.0, 1.9).0, Vec2::new(5.3, -3.6));
     for gpu in tunings().into_iter().take(2) {
-        let moved =
-            |flow: Vec2| warp(&gpu, &photo, &[Control { flow, weight: 1.0, ..Default::default() }], 1e3, 1e9).unwrap();
+        let moved = |flow: Vec2| {
+            warp(&gpu, &photo, (&[Control { flow, weight: 1.0, ..Default::default() }], 1e3), (&[Vec2::ZERO], 1e9))
+                .unwrap()
+        };
         assert!(
             moved(Vec2::new(2.0, 0.0)).enumerate_pixels().all(|(x, y, pixel)| *pixel == photo[((x + 2).min(255), y)])
         );

@@ -20,7 +20,7 @@ fn weak(mut found: Detection) -> Detection {
 
 /// The opposite view scores so much less.
 fn facing(azimuth: f32, margin: f32, found: Detection) -> Detection {
-    let mut own = Detection { azimuth: Some(azimuth), elevation: Some(30.0), ..found };
+    let mut own = Detection { azimuth: Some(azimuth), elevation: Some(30.0), view_margin: Some(margin), ..found };
     own.trace.other_views =
         vec![(margin, Detection { azimuth: Some((azimuth + 180.0) % 360.0), component: 1, ..own.clone() })];
     own
