@@ -1,38 +1,38 @@
 # Tests on reference data run where DPM3D_DATA names it.
+# They name the whole workspace, since another choice of packages would build the dependencies again.
 # API_DRIVER may name a Vulkan driver's manifest for the API tests; the passes are tested on the system's.
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 INSTALL = $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
 BUILD = cargo build --release
 FOLDER = release
-# Lint checks the examples and benchmarks, so they are not built here. The whole workspace is always named, since other
-# choices of packages give the dependencies other features, and build them again.
-TESTS = --workspace --lib --test api
 IGNORED = $(if $(DPM3D_DATA),--include-ignored)
 TARGET = $(abspath $(or $(CARGO_TARGET_DIR),target))
 DPM3D = $(TARGET)/$(FOLDER)/dpm3d
 VENV = $(TARGET)/python
 PYTHON = PYTHONPATH=$(CURDIR)/python $(VENV)/bin/python
 DRIVER = $(if $(API_DRIVER),VK_DRIVER_FILES=$(API_DRIVER))
-# The tests of the passes spend their time in the driver, so they are built quickly.
-QUICKLY = --config profile.dev.package.dpm3d.opt-level=1
+# In a folder of its own, it can run while the tests are built.
+CLIPPY = cargo clippy --locked --target-dir $(TARGET)/lint
 
-.PHONY: test lint demo bundle adapter python-tools
+.PHONY: test test-build lint demo bundle adapter python-tools
 
-test: FOLDER = debug
-test: BUILD = cargo build $(TESTS)
-test: adapter python-tools
+test: test-build python-tools
 	@command -v ffmpeg >/dev/null || { echo "The video tests need FFmpeg. Installing it."; $(INSTALL) ffmpeg; }
-	install $(TARGET)/debug/lib_native.$(if $(filter Darwin,$(shell uname)),dylib,so) python/dpm3d/_native.abi3.so
+	cargo test --locked --workspace --lib -- $(IGNORED)
 	$(DRIVER) cargo test --locked --workspace --test api -- $(IGNORED)
+	cargo test --locked --workspace --doc
 	$(DRIVER) $(PYTHON) -m pytest -q
 	$(PYTHON) -m mypy.stubtest --mypy-config-file pyproject.toml dpm3d
-	cargo test --locked --workspace --doc
-	cargo test --locked --workspace --lib $(QUICKLY) -- $(IGNORED)
+
+test-build: FOLDER = debug
+test-build: BUILD = cargo build --workspace --lib --tests
+test-build: adapter
+	install $(TARGET)/debug/lib_native.$(if $(filter Darwin,$(shell uname)),dylib,so) python/dpm3d/_native.abi3.so
 
 lint: python-tools
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --no-default-features -- -D warnings
+	$(CLIPPY) --workspace --all-targets -- -D warnings
+	$(CLIPPY) --no-default-features -- -D warnings
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy

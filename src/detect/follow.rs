@@ -16,8 +16,10 @@ const DIRECTIONS: u8 = 6;
 const STEP: f32 = 0.15;
 /// A motion is continued for at most this many times its own duration.
 const FARTHEST_AHEAD: f32 = 4.0;
-/// A star model's pose is lost once its score has fallen to this share.
-const LEAST_SHARE: f32 = 0.7;
+/// A star model's pose is lost once its score has fallen by this much.
+const MOST_FALL: f32 = 6.0;
+/// Clutter gives weak poses too, so one must be within so many degrees of what was expected.
+const WEAK_DEGREES: f32 = 15.0;
 /// Boxes with more IoU show one object, and with more than the second if both were followed.
 const SAME_OBJECT: f32 = 0.4;
 const SAME_POSE: f32 = 0.7;
@@ -54,18 +56,21 @@ impl Lead<'_> {
 pub(super) async fn refined(posing: &Posing<'_>, image: ImageView<'_>, leads: &[&Lead<'_>]) -> Result<Vec<Detection>> {
     let (Posing { poser, options, .. }, frame) = (posing, BoundingBox::of_image(image.size()));
     let refine = async |lead: &&Lead| {
-        let (last, poses) = (lead.last, posing.poses(&lead.proposals(), BUDGET).await?);
+        let (last, proposals) = (lead.last, lead.proposals());
+        let poses = posing.poses(&proposals, BUDGET).await?;
         Result::Ok(poses.first().and_then(|pose| {
             let score = match poser.gain {
                 Some(gain) => Some(pose.score + gain).filter(|&score| score > options.threshold_for(poser.model))?,
-                None => (pose.score > LEAST_SHARE * last.trace.searched_score).then_some(last.score)?,
+                None => (pose.score > last.trace.searched_score - MOST_FALL).then_some(last.score)?,
             };
             let own = posing.box_of(pose.rotation(), pose.translation()).intersection(&frame);
             let Detection { azimuth_period, component, track, .. } = *last;
             let plain = Detection { azimuth_period, component, track, ..Detection::new(&last.class, score, own) };
             let mut found = posing.describe(pose, plain);
             found.trace.searched_score = last.trace.searched_score;
-            (own.area() > 0.0 && options.wants(&own)).then_some(found)
+            let is_near = |start: &Proposal| start.rotation.angle_between(pose.rotation()).to_degrees() < WEAK_DEGREES;
+            let is_believable = !found.trace.is_weak || proposals.iter().any(is_near);
+            (is_believable && own.area() > 0.0 && options.wants(&own)).then_some(found)
         }))
     };
     let mut all: Vec<Detection> = try_join_all(leads.iter().map(refine)).await?.into_iter().flatten().collect();

@@ -68,7 +68,7 @@ impl RigidDetector {
         let poses = self.cascade.run(engine, &posing.pyramid, (&posing.reduced, &bounds), &proposals, budget).await?;
 
         let gain = self.gain();
-        let sure = poses.iter().filter(|pose| pose.score + gain > options.threshold_for(model));
+        let sure = poses.iter().filter(|pose| pose.score + gain > options.sure_threshold(model));
         let outlined = sure.map(|pose| (pose, posing.silhouette(pose.rotation(), pose.translation()).collect()));
         let mut kept = suppress_silhouettes(model.nms, outlined, BoundingBox::of_image(image.size()));
         kept.retain(|(_, bounding_box)| options.wants(bounding_box));

@@ -15,6 +15,8 @@ const PATIENCE_SECONDS: f64 = 1.5;
 const PATIENCE_FRAMES: u32 = 5;
 /// Likewise for one that has had only weak detections.
 const TENTATIVE_FRAMES: u32 = 2;
+/// A pose is no longer followed once it has been weak in so many frames in a row.
+const MOST_WEAK_POSES: u32 = 10;
 /// Times may go back by this many seconds, as in a damaged stream, and a step counts as at least the second number.
 const MOST_REWIND: f64 = 1.0;
 const LEAST_STEP: f64 = 1e-3;
@@ -36,6 +38,8 @@ struct Track {
     seen_at: f64,
     /// Frames since then.
     missed: u32,
+    /// Its latest detections that were all weak.
+    weak_run: u32,
     /// The pose before the last, and its time.
     earlier: Option<(Posed, f64)>,
     filter: BoxFilter,
@@ -68,7 +72,9 @@ impl Tracks {
 
     /// The objects that had a pose in the frame before.
     pub fn leads(&self) -> Vec<Lead<'_>> {
-        let is_lead = |track: &&Track| track.missed == 0 && track.last.track.and(track.last.trace.posed).is_some();
+        let is_lead = |Track { last, missed, weak_run, .. }: &&Track| {
+            *missed == 0 && *weak_run < MOST_WEAK_POSES && last.track.and(last.trace.posed).is_some()
+        };
         let leads = self.all.iter().filter(is_lead).map(|Track { last, seen_at, earlier, .. }| {
             let earlier = earlier.map(|(pose, time)| (pose, ((self.clock - seen_at) / (seen_at - time)) as f32));
             Lead { last, earlier }
@@ -109,7 +115,7 @@ impl Tracks {
 impl Track {
     fn new(first: &Detection, time: f64) -> Self {
         let (filter, path, heading) = (BoxFilter::new(first.bounding_box), Path::default(), Heading::default());
-        Self { last: Detection::default(), seen_at: time, missed: 0, earlier: None, filter, path, heading }
+        Self { last: Detection::default(), seen_at: time, missed: 0, weak_run: 0, earlier: None, filter, path, heading }
     }
 
     fn see(&mut self, mut detection: Detection, time: f64, [previous, present]: &[Arc<Thumbnail>; 2]) {
@@ -121,6 +127,7 @@ impl Track {
             let course = self.path.course(detection.elevation, previous);
             detection = self.heading.settle(detection, seconds, course);
         }
+        self.weak_run = if detection.trace.is_weak { self.weak_run.saturating_add(1) } else { 0 };
         self.earlier = self.last.trace.posed.filter(|_| self.missed == 1).map(|pose| (pose, self.seen_at));
         (self.last, self.seen_at, self.missed) = (Detection { track: self.last.track, ..detection }, time, 0);
     }

@@ -1,6 +1,6 @@
 //! Training from meshes, 3D parts and matching.
 
-use dpm3d::data::{Dataset, Mesh, read_image, write_image};
+use dpm3d::data::{Dataset, LabelledImage, Mesh, read_image, write_image};
 use dpm3d::geometry::{azimuth_distance, mirror_azimuth};
 use dpm3d::image::RgbImage;
 use dpm3d::render::{Look, Placed, Renderer, View};
@@ -28,8 +28,16 @@ fn project(placed: &Placed, [x, y, z]: [f32; 3]) -> [f32; 2] {
     [u / w, v / w]
 }
 
+/// Small backgrounds keep it quick. A few more are generated.
 fn train_on(mesh: &Mesh, views: usize, elevations: &[f32]) -> (Model, String) {
-    let (mut dataset, mut settings, mut notes) = (Dataset::default(), Settings::new("thing"), String::new());
+    let folder = tempfile::tempdir().unwrap();
+    let background = |seed: u64| {
+        let path = folder.path().join(format!("{seed}.png"));
+        write_image(&path, &random_image(1000 + seed, 128, 96)).unwrap();
+        LabelledImage::new(path, Vec::new())
+    };
+    let mut dataset = Dataset::new((0..36).map(background).collect());
+    let (mut settings, mut notes) = (Settings::new("thing"), String::new());
     dataset.meshes.push(mesh.clone());
     (settings.views, settings.parts, settings.elevations) = (Some(views), Some(8), elevations.into());
     let model = train(&gpu(), &dataset, &settings, |event| {

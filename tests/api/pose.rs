@@ -142,7 +142,7 @@ fn while_it_tumbles(model: Model) {
         let found = tracker.track(&photo(40, &part(), &[truth]), f64::from(step) / 25.0).unwrap();
         assert!(assert_found(&found, truth, CENTRE).track == Some(1) && found.len() == 1);
     }
-    assert_eq!(tracker.track(&photo(40, &part(), &[]), 0.3).unwrap(), []);
+    assert!(tracker.track(&photo(40, &part(), &[]), 0.24).unwrap().is_empty());
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn what_cannot_be_verified_is_refused_before_any_download() {
         ("detect a.png", "weights: nowhere"),
         ("train a.csv --from m.dpm -o a.dpm", "it has: nut"),
         ("train a.csv --from m.dpm --class nut -o a.dpm", "they have 1"),
-        ("train a.csv --from m.dpm --class nut --class cog -o a.dpm", "no model of"),
+        ("train a.csv --from m.dpm --class nut --class cog -o a.dpm", "no model is of"),
     ] {
         let (status, _, errors) = run(folder.path(), &format!("{arguments} --verify --weights nowhere"));
         assert!(status != 0 && errors.contains(reason), "{errors}");
