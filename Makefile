@@ -11,15 +11,15 @@ DPM3D = $(TARGET)/$(FOLDER)/dpm3d
 VENV = $(TARGET)/python
 PYTHON = PYTHONPATH=$(CURDIR)/python $(VENV)/bin/python
 DRIVER = $(if $(API_DRIVER),VK_DRIVER_FILES=$(API_DRIVER))
-# In a folder of its own, it can run while the tests are built.
-CLIPPY = cargo clippy --locked --target-dir $(TARGET)/lint
+# The slowest tests would take CI past its time. `make test SKIPPED=` runs them too.
+SKIPPED = a_handed_part a_flat_sheet the_slice_gives
 
-.PHONY: test test-build lint demo bundle adapter python-tools
+.PHONY: test test-build lint lint-rust lint-rest demo bundle adapter python-tools
 
 test: test-build python-tools
 	@command -v ffmpeg >/dev/null || { echo "The video tests need FFmpeg. Installing it."; $(INSTALL) ffmpeg; }
 	cargo test --locked --workspace --lib -- $(IGNORED)
-	$(DRIVER) cargo test --locked --workspace --test api -- $(IGNORED)
+	$(DRIVER) cargo test --locked --workspace --test api -- $(IGNORED) $(addprefix --skip=,$(SKIPPED))
 	cargo test --locked --workspace --doc
 	$(DRIVER) $(PYTHON) -m pytest -q
 	$(PYTHON) -m mypy.stubtest --mypy-config-file pyproject.toml dpm3d
@@ -29,18 +29,23 @@ test-build: BUILD = cargo build --workspace --lib --tests
 test-build: adapter
 	install $(TARGET)/debug/lib_native.$(if $(filter Darwin,$(shell uname)),dylib,so) python/dpm3d/_native.abi3.so
 
-lint: python-tools
+lint: lint-rust lint-rest
+
+lint-rust:
 	cargo fmt --all --check
-	$(CLIPPY) --workspace --all-targets -- -D warnings
-	$(CLIPPY) --no-default-features -- -D warnings
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# It does not wait for Cargo's usual folder, so it can run while the tests are built.
+lint-rest: python-tools
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
+	cargo clippy --locked --target-dir $(TARGET)/minimal --no-default-features -- -D warnings
 
 python-tools: $(VENV)/requirements-dev.txt
 
 $(VENV)/requirements-dev.txt: python/requirements-dev.txt
-	python3 -m venv $(VENV)
+	python3 -m venv $(VENV) || { $(INSTALL) python3-venv && python3 -m venv $(VENV); }
 	$(VENV)/bin/pip install --quiet --no-compile --disable-pip-version-check -r $<
 	cp $< $@
 

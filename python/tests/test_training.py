@@ -20,6 +20,8 @@ def test_a_trained_model_scores_as_in_the_command(model, model_file, photos):
 
 def test_ctrl_c_from_another_thread_stops_training_and_leaves_no_model(photos, tmp_path, caplog):
     started = threading.Event()
+    # A background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # That thread runs only if training has let go of the GIL.
     threading.Thread(target=lambda: started.wait(60) and signal.raise_signal(signal.SIGINT)).start()
     with caplog.at_level(logging.INFO, "dpm3d"), pytest.raises(KeyboardInterrupt):

@@ -1,6 +1,8 @@
 //! `dpm3d detect`
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clap::ValueEnum;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -14,7 +16,7 @@ use super::inputs::Inputs;
 use super::output::{Failure, Outcome};
 use super::results::Results;
 use crate::Tracker;
-use crate::data::{CocoIds, ExportFormat, Exporter, VideoOptions, VideoSource};
+use crate::data::{CocoIds, ExportFormat, Exporter, VideoSource};
 use crate::jobs::{Detecting, FrameArguments, Host, check_pictures, load_models, picture_paths};
 
 /// Find objects in images, videos and live streams
@@ -81,7 +83,11 @@ pub fn run(arguments: Arguments, host: &Host, console: &Console) -> Outcome {
 
     let options = arguments.frames.options();
     if sources.iter().flatten().any(|source| !matches!(source, VideoSource::File(_))) {
-        stop_on_signals(&options)?;
+        // A live source has no end of its own. Ctrl-C gives it one, so that the outputs are finished.
+        raise_on_signals(&options.stop)?;
+    } else if export.is_some() {
+        // The copies so far are then removed.
+        raise_on_signals(&host.interrupt)?;
     }
     let exporter = export.map(|(format, folder)| Exporter::create(folder, format, &classes)).transpose()?;
     let printer = Printer::start(std::io::stdout(), *format, ids, bop, Columns { poses, tracks: *track })?;
@@ -104,11 +110,11 @@ pub fn run(arguments: Arguments, host: &Host, console: &Console) -> Outcome {
     results.finish()
 }
 
-/// A live source has no end of its own. The first Ctrl-C gives it one, so that the outputs are finished.
-fn stop_on_signals(options: &VideoOptions) -> std::io::Result<()> {
+/// A second signal ends the process.
+fn raise_on_signals(flag: &Arc<AtomicBool>) -> std::io::Result<()> {
     for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, options.stop.clone())?;
-        signal_hook::flag::register(signal, options.stop.clone())?;
+        signal_hook::flag::register_conditional_default(signal, flag.clone())?;
+        signal_hook::flag::register(signal, flag.clone())?;
     }
     Ok(())
 }
