@@ -60,8 +60,8 @@ class Detector(Finder[_native.Detector]):
 
     def detect_all(self, images: Iterable[Image]) -> list[Detections]:
         """Like `detect` on each, with decoding and the GPU's work overlapped. No array may change meanwhile."""
-        if isinstance(images, str):
-            raise TypeError("give a list of images; dpm3d.images_in makes one of a folder")
+        if isinstance(images, str) or getattr(images, "ndim", 4) < 4:
+            raise TypeError("give a list of images, not one image or folder; dpm3d.images_in makes one of a folder")
         remaining, results = iter(images), list[Detections]()
         while some := list(islice(remaining, IMAGES_AT_ONCE)):
             results += [Detections(found, self.classes) for found in self._opened.detect_all(some)]

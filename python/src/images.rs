@@ -36,7 +36,7 @@ impl<'py> FromPyObject<'_, 'py> for Image<'py> {
         image.extract().map(Self::Array).or_else(|_| image.extract().map(Self::File)).or_else(|_| {
             let kind = image.get_type().name()?;
             let values = image.getattr("dtype").map(|own| format!(" of {own}")).unwrap_or_default();
-            Err(PyTypeError::new_err(format!("an image must be a path or a numpy array of uint8, not {kind}{values}")))
+            Err(PyTypeError::new_err(format!("an image must be a path or a numpy array of uint8, not {kind}{values}; see numpy.asarray, or a frame's pixels")))
         })
     }
 }

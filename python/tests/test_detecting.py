@@ -102,6 +102,9 @@ def test_errors_are_typed(detector, model, photos):
         (dpm3d.SettingError, "in pixels", lambda: dpm3d.Detector(model, camera=np.eye(3), distortion=np.zeros((1, 5)))),
         (dpm3d.DataError, "it has: target", lambda: dpm3d.train(photos, classes="mug")),
         (dpm3d.LimitError, "too many", lambda: detector.detect(np.zeros((1, 70_000), np.uint8))),
+        (dpm3d.MissingFileError, "street-car", lambda: dpm3d.Detector("person")),
+        (dpm3d.SettingError, "matrix is", lambda: dpm3d.Detector(model, camera=[[99, 0, 0], [0, 99, 0], [5, 5, 1]])),
+        (TypeError, "not one image", lambda: detector.detect_all(clutter(1))),
         (TypeError, "float64", lambda: detector.detect(np.zeros((90, 90, 3)))),
         (TypeError, "'treshold'", lambda: dpm3d.Detector(model, treshold=1)),
     ]:

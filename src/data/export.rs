@@ -52,7 +52,9 @@ impl Exporter {
     pub fn create(folder: impl AsRef<Path>, format: ExportFormat, classes: &[String]) -> Result<Self> {
         let path = folder.as_ref();
         let is_current = std::env::current_dir().is_ok_and(|own| path.canonicalize().is_ok_and(|path| path == own));
-        if path.exists() && (is_current || !path.read_dir().is_ok_and(|mut entries| entries.next().is_none())) {
+        if is_current {
+            return Err(Error::InvalidSetting("an export cannot replace the current folder; name a new one".into()));
+        } else if path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
             let path = path.display();
             return Err(Error::InvalidSetting(format!(
                 "{path} exists, and may hold corrected labels; name a new folder"
@@ -72,7 +74,10 @@ impl Exporter {
     /// copied, and of any other the pixels are saved, since tools differ in what they make of it.
     pub fn add(&mut self, file: &Path, frame: Option<u32>, pixels: &RgbImage, objects: &[Object]) -> Result<()> {
         let mut stem = file.file_stem().unwrap_or_default().to_string_lossy().replace(['\\', ':', '\n', '\r'], "_");
-        if stem.is_empty() || stem.starts_with(['.', '-']) {
+        // Such files would be hidden, or taken for an option or for a list of classes.
+        if stem == "-" {
+            stem = "stdin".into();
+        } else if stem.starts_with(['.', '-']) || ["", "classes", "labels"].contains(&&*stem.to_lowercase()) {
             stem.insert(0, '_');
         }
         stem.extend(frame.map(|frame| format!("_{frame:06}")));

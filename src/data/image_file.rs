@@ -59,6 +59,9 @@ fn decode(bytes: &[u8]) -> Result<RgbImage, Box<dyn std::error::Error>> {
     let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
     match reader.format() {
         Some(ImageFormat::Jpeg) if !jpeg_is_whole(bytes) => return Err("the JPEG file is cut off".into()),
+        None if matches!(bytes.get(4..11), Some(b"ftypiso" | b"ftypmp4" | b"ftypqt ")) => {
+            return Err("this is a video, not an image".into());
+        }
         None | Some(ImageFormat::Avif) if bytes.get(4..8) == Some(b"ftyp") => {
             return Err("HEIC and AVIF are not read; convert it, as with `heif-convert IN OUT.jpg`".into());
         }

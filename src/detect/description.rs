@@ -13,8 +13,9 @@ pub(super) fn describe(
     options: &DetectOptions,
 ) -> Detection {
     let mut detection = in_view(model, &class.class, object, choice);
-    let least_margin = (choice.hit.score - model.recall_threshold).max(0.0);
-    detection.view_margin = detection.azimuth.map(|_| choice.others.first().map_or(least_margin, |(lack, _)| *lack));
+    // A faint object's view is never clear, and a view without a window scores below the lowest useful score.
+    let most = (choice.hit.score - model.recall_threshold).max(0.0);
+    detection.view_margin = detection.azimuth.map(|_| choice.others.first().map_or(most, |(lack, _)| lack.min(most)));
     if options.for_tracking {
         let other = |&(lack, hit): &(f32, &Hit)| (lack, in_view(model, &class.class, object, &ViewChoice::of(hit)));
         detection.trace.other_views = choice.others.iter().map(other).collect();

@@ -73,7 +73,7 @@ impl DetectOptions {
         } else if self.distance.is_some_and(|[near, far]| !(0.0..=far).contains(&near)) {
             "the distance must be NEAR,FAR, with 0 <= NEAR <= FAR"
         } else if self.region.is_some_and(|own| !(own.width() >= 1.0 && own.height() >= 1.0)) {
-            "the region must be X1,Y1,X2,Y2 in pixels, from its top left corner to its bottom right one"
+            "the region must be X1,Y1,X2,Y2 in pixels, not in shares, from its top left corner to its bottom right one"
         } else if self.top == Some(0) {
             "the number of detections to keep must be 1 or more"
         } else if self.distance.is_some() && self.camera.is_none() {

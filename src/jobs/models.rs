@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Matching;
 use crate::data::{bop_number, same_class};
 use crate::model::BUILT_IN_MODELS;
 use crate::{Error, Model, Result};
@@ -9,14 +10,20 @@ use crate::{Error, Model, Result};
 /// The key of a model's provenance under which training notes a single mesh's file name.
 pub(super) const MESH_KEY: &str = "mesh";
 
-/// The built-in model of that name, unless there is such a file.
-fn built_in(name: &Path) -> Option<Model> {
-    Model::built_in(name.to_str().filter(|_| !name.is_file())?)
+/// The built-in model of that name, unless there is such a file. A bare word that is neither is an error.
+fn built_in(name: &Path) -> Result<Option<Model>> {
+    let word = name.to_str().filter(|word| !name.is_file() && !word.contains(['.', '/', '\\']));
+    let unknown = || {
+        let reason =
+            format!("no such file; the built-in models are {} and {}", BUILT_IN_MODELS.join(", "), Matching::MODEL);
+        Error::io(name)(std::io::Error::new(std::io::ErrorKind::NotFound, reason))
+    };
+    word.map(|word| Model::built_in(word).ok_or_else(unknown)).transpose()
 }
 
 /// A file with one class, or a built-in model.
 pub fn load_model(name: &Path) -> Result<Model> {
-    built_in(name).map_or_else(|| Model::load(name), Ok)
+    built_in(name)?.map_or_else(|| Model::load(name), Ok)
 }
 
 /// Every class of the named models or, without names, the built-in one of each class.
@@ -24,7 +31,7 @@ pub fn load_models(names: &[PathBuf]) -> Result<Vec<Model>> {
     if names.is_empty() {
         return Ok(BUILT_IN_MODELS.into_iter().filter_map(Model::built_in).collect());
     }
-    let load = |name: &PathBuf| built_in(name).map_or_else(|| Model::load_all(name), |model| Ok(vec![model]));
+    let load = |name: &PathBuf| built_in(name)?.map_or_else(|| Model::load_all(name), |model| Ok(vec![model]));
     Ok(names.iter().map(load).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 

@@ -15,7 +15,7 @@ fn workspace() -> tempfile::TempDir {
     let (folder, mut model) = (tempfile::tempdir().unwrap(), random_model(7, 2, 3, 6));
     model.class = CLASS.into();
     model.save(folder.path().join("m.dpm")).unwrap();
-    for (name, width) in [("in/a.jpg", 160), ("in/b/A.png", 120), ("in/c.bmp", 90), ("in/tiny.png", 4)] {
+    for (name, width) in [("in/a.jpg", 160), ("in/b/A.png", 120), ("in/c.bmp", 90), ("in/classes.png", 4)] {
         write_image(folder.path().join(name), &random_image(1, width, 100)).unwrap();
     }
     folder

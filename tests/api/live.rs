@@ -62,6 +62,16 @@ fn a_piped_recording_loses_no_frame() {
     assert!(lines.iter().all(|line| line.image == "-" && line.dropped.is_none()));
 }
 
+#[cfg(unix)]
+#[test]
+fn a_named_pipe_is_read_once() {
+    let folder = workspace();
+    let pipe = folder.path().join("in.y4m");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    std::thread::spawn(move || std::fs::write(pipe, [header(1), frames(9)].concat()));
+    assert_eq!(parsed(&run(folder.path(), "detect in.y4m -m m.dpm --format jsonl").1).len(), 9);
+}
+
 #[test]
 fn a_broken_stream_keeps_its_results_and_its_password() {
     let address = serve(|mut client| {

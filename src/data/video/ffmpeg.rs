@@ -174,8 +174,17 @@ impl Decoder {
     fn failure(&mut self, otherwise: String) -> Error {
         let (name, mut reason) = (self.source.name(), self.complaint.take().map_or(otherwise, |(reason, _)| reason));
         match &self.source {
-            VideoSource::File(_) | VideoSource::StandardInput => return damaged(&name, reason),
-            VideoSource::Stream(url) => reason = reason.replace(url, &name.to_string_lossy()),
+            pipe if pipe.is_pipe() && self.frames == 0 => {
+                return damaged(
+                    &name,
+                    format_args!("{reason}; most MP4 files cannot be piped, so give the path of one"),
+                );
+            }
+            VideoSource::File(_) | VideoSource::StandardInput | VideoSource::Pipe(_) => return damaged(&name, reason),
+            VideoSource::Stream(url) => {
+                // That is the length which FFmpeg gives an endless stream.
+                reason = reason.replace(url, &name.to_string_lossy()).replace(&format!(", should be {}", u64::MAX), "")
+            }
             VideoSource::Camera(_) => {}
         }
         let problem =

@@ -100,7 +100,7 @@ impl LiveReader {
             options: options.clone(),
             process: decoder.process(),
         };
-        let (is_pipe, &VideoOptions { stride, dropping, .. }) = (*source == VideoSource::StandardInput, options);
+        let (is_pipe, &VideoOptions { stride, dropping, .. }) = (source.is_pipe(), options);
         std::thread::spawn(move || {
             let ((queue, changed), mut error) = (&*shared, None);
             while let Some(Ok(frame)) = decoder.next().map(|frame| frame.map_err(|own| error = Some(own))) {
@@ -136,7 +136,7 @@ impl LiveReader {
             }
             // Skipped frames take their time too, and a pipe's writer may rest as long as it likes.
             let patience = LONGEST_SILENCE + Duration::from_secs((self.options.stride - 1).into());
-            if self.source != VideoSource::StandardInput && start.elapsed() > patience {
+            if !self.source.is_pipe() && start.elapsed() > patience {
                 let reason = format!("it has given no frame for {} seconds", patience.as_secs());
                 return Some(Err(Error::content(&self.source.name(), reason)));
             }

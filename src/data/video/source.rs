@@ -21,6 +21,8 @@ pub enum VideoSource {
     File(PathBuf),
     /// Any video that FFmpeg reads without seeking, or one image after another.
     StandardInput,
+    /// The same, from a named pipe.
+    Pipe(PathBuf),
     /// As FFmpeg names it: `/dev/video0` on Linux, `0` on macOS and `video=NAME` on Windows.
     Camera(OsString),
     /// A URL.
@@ -39,14 +41,16 @@ impl VideoSource {
             _ if is_url => Self::Stream(text.into()),
             _ if is_device || (cfg!(windows) && text.starts_with(CAMERAS[1])) => Self::Camera(text.into()),
             _ if text.parse::<u8>().is_ok() && !path.exists() => Self::Camera(format!("{}{text}", CAMERAS[1]).into()),
-            _ => return is_video(path).then(|| Self::File(path.into())),
+            _ if !is_video(path) => return None,
+            _ if path.exists() && !path.is_file() && !path.is_dir() => Self::Pipe(path.into()),
+            _ => Self::File(path.into()),
         })
     }
 
     /// For results and messages. A URL lacks its user, password and query, which may be secrets.
     pub fn name(&self) -> PathBuf {
         match self {
-            Self::File(path) => path.clone(),
+            Self::File(path) | Self::Pipe(path) => path.clone(),
             Self::StandardInput => "-".into(),
             Self::Camera(device) => device.into(),
             Self::Stream(url) => {
@@ -57,6 +61,10 @@ impl VideoSource {
         }
     }
 
+    pub(super) fn is_pipe(&self) -> bool {
+        matches!(self, Self::StandardInput | Self::Pipe(_))
+    }
+
     /// What tells FFmpeg to read it. A camera is asked for frames of this size.
     pub(super) fn arguments(&self, size: Option<[u32; 2]>) -> Vec<OsString> {
         // Decoding frames in parallel, and a long look at the stream's start, both delay a live source.
@@ -64,6 +72,7 @@ impl VideoSource {
         let input = match self {
             Self::File(path) => return vec!["-i".into(), file_argument(path)],
             Self::StandardInput => "pipe:0".into(),
+            Self::Pipe(path) => file_argument(path),
             Self::Camera(device) => {
                 options.extend(["-f", CAMERAS[0]].map(String::from));
                 options.extend(
