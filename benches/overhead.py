@@ -11,7 +11,7 @@ import timeit
 
 import dpm3d
 
-TURNS, RUNS = 5, 15
+TURNS, RUNS = 24, 5
 
 
 def main(model, photo):
@@ -25,7 +25,10 @@ def main(model, photo):
             seconds = timeit.repeat(lambda image=image: detector.detect(image), number=1, repeat=RUNS)
             times.setdefault(name, []).append(1e3 * statistics.median(seconds))
     for name, own in times.items():
-        print(f"{name}: {statistics.median(own):.1f} ms, from {min(own):.1f} to {max(own):.1f}")
+        ratio = statistics.median(time / rust for time, rust in zip(own, times["Rust"], strict=True))
+        print(f"{name}: {statistics.median(own):.1f} ms, {ratio:.3f} of Rust's in the same turn")
+    seconds = timeit.repeat(lambda: detector.detect(rgb[:0]), number=1, repeat=1000)
+    print(f"a call on an empty image: {1e3 * statistics.median(seconds):.3f} ms")
 
 
 if __name__ == "__main__":
