@@ -150,14 +150,17 @@ impl Detector {
                     found = follow::refined(&Posing::new(engine, poser, images[0], options).await?, images[0], &own)
                         .await?;
                 }
-                must_search |= poser.is_none() || found.iter().filter(|one| !one.trace.is_weak).count() < own.len();
+                must_search |=
+                    poser.is_none() || found.iter().filter(|one| follow::is_trusted(one)).count() < own.len();
                 followed.push(found);
             }
             let searched = if must_search { search.detect(engine, images, options).await? } else { Vec::new() };
             let mut searched = searched.into_iter().map(|mut by_image| by_image.swap_remove(0));
             let mut all = Vec::new();
-            for (followed, member) in followed.into_iter().zip(0..) {
-                let mut found = follow::merged(followed, searched.next().unwrap_or_default());
+            for (mut found, member) in followed.into_iter().zip(0..) {
+                if let Some(searched) = searched.next() {
+                    found = follow::merged(found, searched);
+                }
                 found.iter_mut().for_each(|one| one.trace.model = [index, member]);
                 all.extend(found);
             }

@@ -18,6 +18,9 @@ const STEP: f32 = 0.15;
 const FARTHEST_AHEAD: f32 = 4.0;
 /// A star model's pose is lost once its score has fallen by this much.
 const MOST_FALL: f32 = 6.0;
+/// A rigid model's is searched for again once it has lost this share of its score, and at least so much: a wrong pose
+/// that looked alike at first may have been followed.
+const DOUBTFUL_FALL: [f32; 2] = [0.2, 1.5];
 /// Clutter gives weak poses too, so one must be within so many degrees of what was expected.
 const WEAK_DEGREES: f32 = 15.0;
 /// Boxes with more IoU show one object, and with more than the second if both were followed.
@@ -84,16 +87,22 @@ pub(super) async fn refined(posing: &Posing<'_>, image: ImageView<'_>, leads: &[
     Ok(kept)
 }
 
+/// Whether a followed pose needs no search to confirm it.
+pub(super) fn is_trusted(found: &Detection) -> bool {
+    let (searched, [share, least]) = (found.trace.searched_score, DOUBTFUL_FALL);
+    // A star model's pose scores are negative, and have `MOST_FALL`.
+    !found.trace.is_weak && (searched < 0.0 || searched - pose_score(found) < least.max(share * searched))
+}
+
 /// One model's followed objects, with what its search adds or does better.
 pub(super) fn merged(mut followed: Vec<Detection>, mut searched: Vec<Detection>) -> Vec<Detection> {
     for own in &mut followed {
+        own.trace.searched_score = pose_score(own);
         let overlaps = searched.iter().map(|other| other.bounding_box.iou(&own.bounding_box)).enumerate();
         let Some((at, SAME_OBJECT..)) = overlaps.max_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
         let other = searched.remove(at);
         if pose_score(&other) > pose_score(own) + LOYALTY || (own.trace.is_weak && !other.trace.is_weak) {
             *own = Detection { track: own.track, ..other };
-        } else {
-            own.trace.searched_score = pose_score(own);
         }
     }
     followed.extend(searched);
