@@ -12,7 +12,7 @@ VENV = $(TARGET)/python
 PYTHON = PYTHONPATH=$(CURDIR)/python $(VENV)/bin/python
 DRIVER = $(if $(API_DRIVER),VK_DRIVER_FILES=$(API_DRIVER))
 # The slowest tests would take CI past its time. `make test SKIPPED=` runs them too.
-SKIPPED = a_handed_part a_flat_sheet the_slice_gives
+SKIPPED = a_handed_part a_hexagonal_part a_flat_sheet scarce_labels the_slice_gives
 
 .PHONY: test test-build lint lint-rust lint-rest demo bundle adapter python-tools
 
