@@ -56,9 +56,9 @@ fn photo_pixels(first: u32) -> mat3x3f {
 }
 #endif
 
-// The original's four-decimal unit vectors, times 10,000: products with whole gradients are then exact, and so are ties.
-#set cosines = [10000, 9397, 7660, 5000, 1736, -1736, -5000, -7660, -9397]
-#set sines = [0, 3420, 6428, 8660, 9848, 9848, 8660, 6428, 3420]
+// The original's four-decimal unit vectors of the first quadrant, times 10,000. Products with whole gradients are exact.
+#set cosines = [10000, 9397, 7660, 5000, 1736]
+#set sines = [0, 3420, 6428, 8660, 9848]
 
 fn encode(dx: vec3f, dy: vec3f) -> u32 {
     let energy = dx * dx + dy * dy;
@@ -66,17 +66,14 @@ fn encode(dx: vec3f, dy: vec3f) -> u32 {
     best = select(best, vec3f(dx.g, dy.g, energy.g), energy.g > best.z);
     best = select(best, vec3f(dx.b, dy.b, energy.b), energy.b > best.z);
 
-    var along = best.x * {{ cosines[0] }}.0;
-    var bin = 0u;
-#for o in range(1, 9)
-    {
-        let product = best.x * {{ cosines[o] }}.0 + best.y * {{ sines[o] }}.0;
-        let better = abs(product) > abs(along);
-        along = select(along, product, better);
-        bin = select(bin, {{ o }}u, better);
-    }
+    // The nearest of those vectors, mirrored back into the gradient's quadrant. Straight up is bin 4, and down 13.
+    var steps = 0;
+#for o in range(4)
+    steps += i32(abs(best.y) * {{ sines[o + 1] - sines[o] }}.0 > abs(best.x) * {{ cosines[o] - cosines[o + 1] }}.0);
 #endfor
-    return (bitcast<u32>(sqrt(best.z)) & ~31u) | (bin + select(0u, 9u, along < 0.0));
+    let is_left = select(best.x, best.y, best.x == 0.0) < 0.0;
+    let bin = select(0, 9, is_left) + select(steps, -steps, is_left != (best.y < 0.0));
+    return (bitcast<u32>(sqrt(best.z)) & ~31u) | u32(select(bin, bin + 18, bin < 0));
 }
 
 @compute @workgroup_size(LANES)

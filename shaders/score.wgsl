@@ -2,6 +2,7 @@
 // bounded distance transform is taken only at the positions that roots read, which are every second one.
 // A thread does a block of root positions for one component. It walks down the block once for each filter.
 // Positions are in cells of a level's grid, whose cell (0, 0) starts at the image's corner.
+// In variant 0, no part is larger than a patch.
 //
 // A part's values are integers: 2^30, plus 256 for each of its units, plus a byte that names the move. A maximum thus
 // brings the placement along. The byte is the anchor minus the placement, plus REACH, with x in the high four bits.
@@ -32,8 +33,8 @@ alias Outputs = array<i32, {{ columns }}>;
 // For each offset from -REACH on, what moving there takes off a value.
 alias Costs = array<i32, {{ 2 * REACH + 1 }}>;
 
-{{ row_reader("root_row", columns, PATCH, STEP) }}
-{{ row_reader("part_row", inputs, PATCH, STEP) }}
+{{ row_reader("root_row", columns, true, PATCH, STEP) }}
+{{ row_reader("part_row", inputs, variant, PATCH, STEP) }}
 
 fn to_value(units: f32) -> i32 {
     return bitcast<i32>(bitcast<u32>(units + ROUNDER) << 8u);
@@ -106,15 +107,16 @@ fn add_part(task: Task, part: PartEntry, root: vec2i, rows: i32, first_score: i3
 fn main(thread: Thread) {
     let job = find_job(thread);
     let task = tasks[job.task];
-    // Blocks are as equal as they can be, and components follow one another, so that small levels fill their workgroups.
-    let counts = (task.size + BLOCK - 1) / BLOCK;
-    let index = job.thread / (counts.x * counts.y);
-    if index >= chunk.components {
+    // Components follow one another, so that small levels fill their workgroups.
+    let block = vec2i(BLOCK.x, task.block_rows);
+    let counts = (task.size + block - 1) / block;
+    let nth = job.thread / (counts.x * counts.y);
+    if nth >= task.components {
         return;
     }
-    let height = (task.size.y + counts.y - 1) / counts.y;
-    let local = block_corner(job.thread - index * counts.x * counts.y, task.size.x, vec2i(BLOCK.x, height));
-    let rows = min(height, task.size.y - local.y);
+    let index = task.first_component + nth;
+    let local = block_corner(job.thread - nth * counts.x * counts.y, task.size.x, block);
+    let rows = min(block.y, task.size.y - local.y);
     let root = task.origin + local;
     let position = task.first_position + local.y * task.size.x + local.x;
     let first_score = (chunk.first_component + index) * chunk.positions + position;

@@ -146,7 +146,7 @@ fn main(thread: Thread) {
     let position = task.first_position + local.y * task.stride + local.x;
     var best = Window(IMPOSSIBLE, IMPOSSIBLE, 0);
     var has_answered = false;
-    for (var c = 0; c < selection.components; c++) {
+    for (var c = task.first_component; c < task.end_component; c++) {
         let index = c * selection.positions + position;
         let score = score_at(index);
         // Most windows are too poor for any adjustment to matter.

@@ -28,6 +28,7 @@ class MatchOptions(DeviceOptions, total=False):
 
 class SearchOptions(DeviceOptions, total=False):
     fast: bool
+    exact: bool
     min_size: float | None
     max_size: float | None
     camera: Path | Numbers | Sequence[Sequence[float]] | None

@@ -6,11 +6,11 @@ use std::time::Instant;
 
 use crate::gpu::{AdapterSummary, StageTime, TileShapes};
 use crate::image::{Rgb, RgbImage};
-use crate::{DetectOptions, Detector, Gpu, Model};
+use crate::{Detector, Gpu, Model};
 use serde::Serialize;
 
 use super::output::{self, Failure, Outcome};
-use crate::jobs::{Host, Orientation, VerifyArguments, cache_folder, load_models};
+use crate::jobs::{Effort, Host, Orientation, VerifyArguments, cache_folder, load_models};
 
 const WARM_UP_IMAGES: usize = 20;
 const GENERATED_SIZES: [(u32, u32); 2] = [(500, 375), (1920, 1080)];
@@ -25,9 +25,8 @@ pub struct Arguments {
     /// A model file, a voc-release5 .mat file or a built-in name; repeat it for several [default: car and bicycle]
     #[arg(long = "model", short, value_name = "M")]
     models: Vec<PathBuf>,
-    /// Search from coarse to fine, as `detect --fast` does
-    #[arg(long)]
-    fast: bool,
+    #[command(flatten)]
+    effort: Effort,
     #[command(flatten)]
     verify: VerifyArguments,
     /// Timed runs on each image
@@ -79,8 +78,7 @@ pub fn run(arguments: Arguments, host: &Host) -> Outcome {
     }
     let start = Instant::now();
     let (models, gpu) = (load_models(&arguments.models)?, host.open_gpu()?);
-    let options = DetectOptions { fast: arguments.fast, ..DetectOptions::default() };
-    let mut detector = arguments.verify.detector(host, &gpu, models, options)?;
+    let mut detector = arguments.verify.detector(host, &gpu, models, arguments.effort.options())?;
     detector.detect(&images[0])?;
     let (adapter, start_up_ms) = (gpu.adapter().clone(), milliseconds(start));
     let mut report = Report {

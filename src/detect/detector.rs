@@ -150,8 +150,8 @@ impl Detector {
                     found = follow::refined(&Posing::new(engine, poser, images[0], options).await?, images[0], &own)
                         .await?;
                 }
-                must_search |=
-                    poser.is_none() || found.iter().filter(|one| follow::is_trusted(one)).count() < own.len();
+                must_search |= poser
+                    .is_none_or(|poser| found.iter().filter(|one| follow::is_trusted(poser, one)).count() < own.len());
                 followed.push(found);
             }
             let searched = if must_search { search.detect(engine, images, options).await? } else { Vec::new() };

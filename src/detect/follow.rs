@@ -3,9 +3,10 @@
 use futures_util::future::try_join_all;
 use glam::{Quat, Vec2};
 
-use super::Detection;
-use super::pose::Posing;
+use super::pose::{Poser, Posing};
+use super::{Detection, nms};
 use crate::geometry::BoundingBox;
+use crate::model::Nms;
 use crate::rigid::{Posed, Proposal};
 use crate::{ImageView, Result};
 
@@ -25,7 +26,7 @@ const DOUBTFUL_FALL: [f32; 2] = [0.2, 1.5];
 const WEAK_DEGREES: f32 = 15.0;
 /// Boxes with more IoU show one object, and with more than the second if both were followed.
 const SAME_OBJECT: f32 = 0.4;
-const SAME_POSE: f32 = 0.7;
+const SAME_POSE: Nms = Nms { max_covered: 1.0, max_iou: 0.7 };
 /// A search's pose replaces a followed one if it scores this much better: for a symmetric object, it is any of several.
 const LOYALTY: f32 = 1.0;
 
@@ -78,20 +79,16 @@ pub(super) async fn refined(posing: &Posing<'_>, image: ImageView<'_>, leads: &[
     };
     let mut all: Vec<Detection> = try_join_all(leads.iter().map(refine)).await?.into_iter().flatten().collect();
     all.sort_by(|a, b| pose_score(b).total_cmp(&pose_score(a)));
-    let mut kept: Vec<Detection> = Vec::new();
-    for found in all {
-        kept.extend(
-            kept.iter().all(|better| better.bounding_box.iou(&found.bounding_box) < SAME_POSE).then_some(found),
-        );
-    }
-    Ok(kept)
+    let boxes = all.iter().map(|found| found.bounding_box).collect::<Vec<_>>();
+    let kept = nms::suppress(SAME_POSE, all.into_iter().zip(boxes), frame);
+    Ok(kept.into_iter().map(|(found, _)| found).collect())
 }
 
 /// Whether a followed pose needs no search to confirm it.
-pub(super) fn is_trusted(found: &Detection) -> bool {
+pub(super) fn is_trusted(poser: Poser, found: &Detection) -> bool {
     let (searched, [share, least]) = (found.trace.searched_score, DOUBTFUL_FALL);
-    // A star model's pose scores are negative, and have `MOST_FALL`.
-    !found.trace.is_weak && (searched < 0.0 || searched - pose_score(found) < least.max(share * searched))
+    // A star model has `MOST_FALL`.
+    !found.trace.is_weak && (poser.gain.is_none() || searched - pose_score(found) < least.max(share * searched))
 }
 
 /// One model's followed objects, with what its search adds or does better.

@@ -1,16 +1,19 @@
 //! The stages of detection, for deformable part models that share a pyramid.
 
+use std::collections::HashSet;
+
 use futures_util::future::try_join_all;
 use rayon::prelude::*;
 
 use super::box_choice::Stage;
+use super::coarse_to_fine::Pruning;
 use super::nms::Found;
 use super::pose::{Poser, Posing};
 use super::view_choice::Located;
 use super::{DetectOptions, Detection, ScoreMap, coarse_to_fine, description, nms, pooling, view_choice};
-use crate::dpm::{self, Hit, LoadedModel, Query, Scores, Target};
+use crate::dpm::{self, Hit, LoadedModel, Query, Scope, Scores, Target};
 use crate::engine::Engine;
-use crate::features::{Input, Pyramid, Request};
+use crate::features::{Chains, Input, Pyramid, Request};
 use crate::gpu::Recorder;
 use crate::model::verifier::Verifier;
 use crate::model::{Common, StarModel};
@@ -23,10 +26,15 @@ use crate::{ImageView, Result};
 const WINDOWS_A_CELL: f32 = 32.0;
 const FEWEST_WINDOWS: f32 = 65_536.0;
 const MOST_WINDOWS: f32 = 2e6;
+/// Each stage of a pruned search keeps this share of them.
+const STAGE_SHARE: f32 = 0.5;
+/// By default, a group with no more filter patches is searched exactly. The pyramid takes too much of its time for
+/// pruning to gain much.
+const FEW_PATCHES: u32 = 128;
 
 /// Models with the same interval.
 pub(super) struct Group {
-    request: Request,
+    interval: u32,
     members: Vec<Member>,
 }
 
@@ -70,17 +78,11 @@ impl Group {
                 classes: vec![class],
                 network: network.cloned(),
             };
-            let mut request = member.request.clone();
-            if options.fast {
-                request.selection = coarse_to_fine::coarse_stage(request.interval);
-            }
-            match groups.iter_mut().find(|group| group.request.interval == request.interval) {
-                _ if request.levels.is_empty() => {}
-                Some(group) => {
-                    group.request = request.merged(group.request.clone());
-                    group.members.push(member);
-                }
-                None => groups.push(Self { request, members: vec![member] }),
+            let interval = member.request.interval;
+            match groups.iter_mut().find(|group| group.interval == interval) {
+                _ if member.request.levels.is_empty() => {}
+                Some(group) => group.members.push(member),
+                None => groups.push(Self { interval, members: vec![member] }),
             }
         }
         Ok(groups)
@@ -96,7 +98,6 @@ impl Group {
         let mut later_stages = Vec::new();
         for (member, hits) in self.members.iter().zip(self.search(engine, images, options).await?) {
             later_stages.push(async move {
-                let hits = member.followed_up(engine, images, hits, options, self.members.len()).await?;
                 let found = images.iter().zip(member.conclude(engine, images, &hits, options).await?);
                 try_join_all(found.map(|(&image, found)| member.posed(engine, image, found, options))).await
             });
@@ -116,11 +117,11 @@ impl Group {
         image: ImageView<'_>,
         options: &DetectOptions,
     ) -> Result<Vec<Detection>> {
-        let mut windows = Vec::new();
+        let (mut windows, options) = (Vec::new(), &DetectOptions { exact: !options.fast, ..*options });
         for (member, hits) in self.members.iter().zip(self.search(engine, &[image], options).await?) {
-            let model = &member.loaded.model;
-            let hits = member.followed_up(engine, &[image], hits, options, self.members.len()).await?;
+            let (model, mut places) = (&member.loaded.model, HashSet::new());
             let wanted = hits.iter().flatten().take_while(|hit| hit.score > options.threshold_for(model));
+            let wanted = wanted.filter(|hit| model.has_viewpoints() || places.insert((hit.level, hit.position)));
             windows
                 .extend(wanted.map(|hit| description::raw(model, hit)).filter(|raw| options.wants(&raw.bounding_box)));
         }
@@ -136,7 +137,7 @@ impl Group {
     ) -> Result<Vec<ScoreMap>> {
         let mut maps = Vec::new();
         for member in &self.members {
-            let (model, target) = (&member.loaded.model, member.target(&[image], options, 1.0));
+            let (model, target) = (&member.loaded.model, member.first_target(&[image], options, &[None]));
             let request = member.request_for(&image, options);
             let batch = [Input::photo(image, &request)];
             let pieces = engine.each_atlas(&batch, |recorder, atlas| dpm::score_maps(recorder, atlas, &target)).await?;
@@ -154,27 +155,61 @@ impl Group {
         Ok(maps)
     }
 
-    /// For each model and each image, the hits of the exact search or of the coarse stage.
+    /// For each model and each image, the hits, best first.
     async fn search(
         &self,
         engine: &Engine,
         images: &[ImageView<'_>],
         options: &DetectOptions,
     ) -> Result<Vec<Vec<Vec<Hit>>>> {
-        let request = |image: &ImageView| {
-            let own = self.members.iter().map(|member| member.request_for(image, options).levels);
-            let finest = own.filter(|levels| !levels.is_empty()).map(|levels| levels.start).min();
-            Request {
-                levels: finest.unwrap_or(self.request.levels.start)..self.request.levels.end,
-                ..self.request.clone()
-            }
+        let patches: u32 = self.members.iter().map(|member| member.loaded.patches()).sum();
+        let pays = |image: &ImageView| {
+            patches > FEW_PATCHES && image.pixel_count() * u64::from(patches) >= engine.gpu.tuning.pruned_work
         };
-        let requests: Vec<Request> = images.iter().map(request).collect();
+        let prunings = |member: &Member| images.iter().map(|image| member.pruning(options, pays(image))).collect();
+        let prunings: Vec<Vec<Option<Pruning>>> = self.members.iter().map(prunings).collect();
+        let members = self.members.iter().zip(&prunings);
+        let mut targets: Vec<Target> = members.map(|(member, own)| member.first_target(images, options, own)).collect();
+        let mut hits = self.stage(engine, images, options, &targets).await?;
+        if prunings.iter().flatten().all(Option::is_none) {
+            return Ok(hits);
+        }
+        (&mut targets, &self.members, &prunings, &hits).into_par_iter().for_each(|(target, member, prunings, hits)| {
+            (&mut target.scopes, images, prunings, hits).into_par_iter().for_each(|(scope, image, pruning, hits)| {
+                let (whole, pyramid) = (member.request_for(image, options), self.pyramid(image));
+                *scope = pruning.map_or(Scope::nothing(), |own| own.fine_stage(&member.loaded, hits, &whole, pyramid));
+            });
+        });
+        let found = self.stage(engine, images, options, &targets).await?;
+        for (hits, more) in hits.iter_mut().flatten().zip(found.into_iter().flatten()) {
+            hits.extend(more);
+            hits.sort_by(Hit::rank);
+        }
+        Ok(hits)
+    }
+
+    /// Searches on as much of each pyramid as the targets need.
+    async fn stage(
+        &self,
+        engine: &Engine,
+        images: &[ImageView<'_>],
+        options: &DetectOptions,
+        targets: &[Target<'_>],
+    ) -> Result<Vec<Vec<Vec<Hit>>>> {
+        let request = |(index, image): (usize, &ImageView)| {
+            let searching = self.members.iter().zip(targets).filter(|(_, target)| !target.scopes[index].is_empty());
+            let whole = searching.map(|(member, _)| member.request_for(image, options)).reduce(Request::merged);
+            let scopes = targets.iter().map(|target| &target.scopes[index]);
+            Scope::request(scopes, &whole.unwrap_or(Request::features_only(self.interval, 0..0)), self.pyramid(image))
+        };
+        let requests: Vec<Request> = images.iter().enumerate().map(request).collect();
         let batch: Vec<Input> =
             images.iter().zip(&requests).map(|(&image, request)| Input::photo(image, request)).collect();
-        let share = if options.fast { coarse_to_fine::COARSE_WINDOW_SHARE } else { 1.0 };
-        let targets: Vec<Target> = self.members.iter().map(|member| member.target(images, options, share)).collect();
-        engine.search(&batch, &targets).await
+        engine.search(&batch, targets).await
+    }
+
+    fn pyramid(&self, image: &ImageView) -> Pyramid {
+        Pyramid::new(image.size(), self.interval)
     }
 }
 
@@ -200,65 +235,48 @@ impl Member {
         Request { levels: options.levels_in(&self.loaded.model, image.whole_pixel_count()), ..self.request.clone() }
     }
 
-    /// The score from which a coarse-to-fine search follows a window up.
-    fn follow_up_score(&self, options: &DetectOptions) -> f32 {
+    /// `pays` tells whether the search is large enough to be pruned by default.
+    fn pruning(&self, options: &DetectOptions, pays: bool) -> Option<Pruning> {
         let model = &self.loaded.model;
-        coarse_to_fine::threshold(model, self.sure_score().unwrap_or(options.threshold_for(model)))
+        if options.fast {
+            return Some(Pruning::fast(model, self.sure_score().unwrap_or(options.threshold_for(model))));
+        }
+        Pruning::careful(&self.loaded, self.least_score(options)).filter(|_| pays && !options.exact)
     }
 
-    /// The search reaches far enough below the threshold that no detection depends on it. It keeps `share` of the
-    /// windows that an exact search does.
-    fn target(&self, images: &[ImageView<'_>], options: &DetectOptions, share: f32) -> Target<'_> {
+    /// That of an exact search, or of the coarse stage for an image that has a pruning. The search reaches far enough
+    /// below the threshold that no detection depends on it.
+    fn first_target(
+        &self,
+        images: &[ImageView<'_>],
+        options: &DetectOptions,
+        prunings: &[Option<Pruning>],
+    ) -> Target<'_> {
         let model = &self.loaded.model;
         let mut threshold = pooling::support_floor(model, pooling::least_raw_score(model, self.least_score(options)));
-        if options.fast {
-            threshold = threshold.min(self.follow_up_score(options));
-        }
         if model.viewpoint_classifier.is_some() {
             // The viewpoint classifier may choose any window on the object.
             threshold = threshold.min(model.recall_threshold);
         }
-        let levels: Vec<_> = images.iter().map(|image| options.levels_in(model, image.whole_pixel_count())).collect();
-        let queries = images.iter().zip(&levels).map(|(image, levels)| {
-            let cells = image.pixel_count() as f32 / Pyramid::cell_pixels(levels.start, model.interval).powi(2);
-            let most = ((WINDOWS_A_CELL * cells).clamp(FEWEST_WINDOWS, MOST_WINDOWS) * share) as u32;
-            vec![Query {
-                sizes: options.sizes(),
-                each_component: model.has_viewpoints(),
-                ..Query::new(threshold, most)
-            }]
-        });
-        Target { model: &self.loaded, queries: queries.collect(), levels }
-    }
-
-    /// Each image's hits with those of the fine stage, in a coarse-to-fine search. `sharers` is the number of models in
-    /// the group.
-    async fn followed_up(
-        &self,
-        engine: &Engine,
-        images: &[ImageView<'_>],
-        mut hits: Vec<Vec<Hit>>,
-        options: &DetectOptions,
-        sharers: usize,
-    ) -> Result<Vec<Vec<Hit>>> {
-        if !options.fast {
-            return Ok(hits);
-        }
-        let model = &self.loaded.model;
-        let threshold = self.follow_up_score(options);
-        let request = |(image, hits): (&ImageView, &Vec<Hit>)| {
-            let budget = coarse_to_fine::Budget { image_size: image.size(), patches: self.loaded.patches(), sharers };
-            coarse_to_fine::fine_stage(model, hits, threshold, &self.request_for(image, options), budget)
-        };
-        let requests: Vec<Request> = images.par_iter().zip(&hits).map(request).collect();
-        let batch: Vec<Input> =
-            images.iter().zip(&requests).map(|(&image, request)| Input::photo(image, request)).collect();
-        let found = engine.search(&batch, &[self.target(images, options, coarse_to_fine::FINE_WINDOW_SHARE)]).await?;
-        for (hits, more) in hits.iter_mut().zip(found.into_iter().flatten()) {
-            hits.extend(more);
-            hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-        }
-        Ok(hits)
+        let (scopes, queries) = images
+            .iter()
+            .zip(prunings)
+            .map(|(image, pruning)| {
+                let (levels, pyramid) =
+                    (self.request_for(image, options).levels, Pyramid::new(image.size(), model.interval));
+                let cells = image.pixel_count() as f32 / Pyramid::cell_pixels(levels.start, model.interval).powi(2);
+                let most =
+                    (WINDOWS_A_CELL * cells).clamp(FEWEST_WINDOWS, MOST_WINDOWS) * pruning.map_or(1.0, |_| STAGE_SHARE);
+                let query = Query {
+                    sizes: options.sizes(),
+                    each_component: model.has_viewpoints() || pruning.is_some(),
+                    ..Query::new(pruning.map_or(threshold, |own| own.floor.min(threshold)), most as u32)
+                };
+                let chains = pruning.map_or(Chains::ALL, |own| coarse_to_fine::coarse_stage(own.tenths, pyramid));
+                (Scope::new(levels, chains), vec![query])
+            })
+            .unzip();
+        Target { model: &self.loaded, scopes, queries }
     }
 
     /// With their poses, given a mesh and a calibration.

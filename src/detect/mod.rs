@@ -3,7 +3,7 @@
 mod box_choice;
 mod box_prediction;
 mod camera_fit;
-pub(crate) mod coarse_to_fine;
+mod coarse_to_fine;
 #[cfg(feature = "dense")]
 mod dense;
 mod description;

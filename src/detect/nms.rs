@@ -47,17 +47,14 @@ pub(super) fn objects<'a>(model: &StarModel, hits: &'a [Hit], threshold: f32, im
 
 /// Clips the boxes, which come best first, and keeps those that no kept one overlaps too much.
 pub(super) fn suppress<T>(
-    Nms { max_covered, max_iou }: Nms,
+    nms: Nms,
     boxes: impl Iterator<Item = (T, BoundingBox)>,
     frame: BoundingBox,
 ) -> Vec<(T, BoundingBox)> {
     let mut kept: Vec<(T, BoundingBox)> = Vec::new();
     for (item, unclipped) in boxes {
         let clipped = unclipped.intersection(&frame);
-        let is_apart = |better: &BoundingBox| {
-            better.intersection(&clipped).area() <= max_covered * clipped.area() && better.iou(&clipped) <= max_iou
-        };
-        if clipped.area() > 0.0 && kept.iter().all(|(_, better)| is_apart(better)) {
+        if clipped.area() > 0.0 && !kept.iter().any(|(_, better)| nms.suppresses(better, &clipped)) {
             kept.push((item, clipped));
         }
     }

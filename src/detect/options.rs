@@ -38,8 +38,10 @@ pub struct DetectOptions {
     pub min_size: Option<f32>,
     /// Skips objects whose box has, on its longer side, more pixels.
     pub max_size: Option<f32>,
-    /// Searches from coarse to fine. It misses a few objects; the windows that it scores have their exact scores.
+    /// Skips more windows, and with any model. It misses a few objects; the windows that it scores have their exact scores.
     pub fast: bool,
+    /// Scores every window. Otherwise large models, and many together, skip those that are far from any promising one.
+    pub exact: bool,
     /// With it, models that hold a mesh give each object's pose.
     pub camera: Option<Calibration>,
     /// The nearest and the farthest that such an object's centre is from the camera, in its mesh's units.
@@ -74,6 +76,8 @@ impl DetectOptions {
             "the distance must be NEAR,FAR, with 0 <= NEAR <= FAR"
         } else if self.region.is_some_and(|own| !(own.width() >= 1.0 && own.height() >= 1.0)) {
             "the region must be X1,Y1,X2,Y2 in pixels, not in shares, from its top left corner to its bottom right one"
+        } else if self.fast && self.exact {
+            "a search cannot be both fast and exact"
         } else if self.top == Some(0) {
             "the number of detections to keep must be 1 or more"
         } else if self.distance.is_some() && self.camera.is_none() {

@@ -13,9 +13,11 @@ pub(super) fn least_raw_score(model: &StarModel, threshold: f32) -> f32 {
     threshold.min(size_bias_from) + stretched / (1.0 + model.size_bias.max(0.0)) - (max_gain - offset)
 }
 
-/// A bound on that which does not rise with thresholds for sure detections.
-pub(super) fn doubtful_raw_score(model: &StarModel, threshold: f32) -> f32 {
-    least_raw_score(model, model.pooling.map_or(threshold, |pooling| threshold.min(pooling.size_bias_from)))
+/// Likewise for a window that pooling adds no more to than it takes off. It does not rise with thresholds for sure
+/// detections, whose support would be lost.
+pub(super) fn lone_raw_score(model: &StarModel, threshold: f32) -> f32 {
+    let Some(Pooling { max_gain, offset, .. }) = model.pooling else { return threshold };
+    least_raw_score(model, threshold.min(model.threshold)) + max_gain - offset
 }
 
 /// The score above which windows may support one of this score. Below the model's recall threshold there is only clutter.

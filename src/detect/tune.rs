@@ -21,8 +21,11 @@ pub fn tune(
     for index in 0..best.alternatives().len() {
         let ((pass, tunings), start, mut least) = (best.alternatives()[index].clone(), best, f64::MAX);
         for tuning in tunings {
-            let mut detector =
-                Detector::new(&gpu.clone().with_tuning(tuning), models.to_vec(), DetectOptions::default())?;
+            let mut detector = Detector::new(
+                &gpu.clone().with_tuning(tuning),
+                models.to_vec(),
+                DetectOptions { exact: true, ..DetectOptions::default() },
+            )?;
             let milliseconds = (0..RUNS)
                 .try_fold(f64::MAX, |least, _| Ok::<_, Error>(least.min(time(&mut detector, image, pass)?)))?;
             report(pass, tuning.shapes(), milliseconds);

@@ -1,9 +1,11 @@
 //! Components that are convolved and scored together, as the score pass reads them.
 
+use std::ops::Range;
+
 use glam::{IVec2, UVec2, Vec2};
 
 use super::spectrum::{COEFFICIENT_BYTES, FULL_STEPS, FilterSet};
-use super::{CHUNK_COMPONENTS, CHUNK_PARTS, FREQUENCIES, REACH, WEIGHT_WINDOW};
+use super::{CHUNK_COMPONENTS, CHUNK_PARTS, FREQUENCIES, PATCH, REACH, WEIGHT_WINDOW, hull};
 use crate::geometry::Area;
 use crate::gpu::{Tuning, shader_struct};
 use crate::model::{CHANNELS, Component, FilterRef, StarModel};
@@ -49,8 +51,29 @@ shader_struct! {
     }
 }
 
+/// What one component reads: first for its root, and then for its parts.
+#[derive(Clone)]
+pub(super) struct Footprint {
+    /// In its chunk's bank.
+    pub patches: [Range<u32>; 2],
+    /// Where their corners may lie, for a root at position (0, 0).
+    reach: [Area; 2],
+}
+
+impl Footprint {
+    /// Where its patches' corners may lie, for roots at these positions.
+    pub fn corners(&self, positions: Area) -> [Area; 2] {
+        [(self.reach[0], 1), (self.reach[1], 2)].map(|(reach, scale)| match reach.is_empty() {
+            true => reach,
+            false => Area::new(scale * positions.min + reach.min, scale * (positions.max - 1) + reach.max),
+        })
+    }
+}
+
+/// Its roots' patches count from 0, until they are put after the parts'.
 #[derive(Clone, Default)]
 pub(super) struct ChunkBuilder {
+    pub footprints: Vec<Footprint>,
     pub components: Vec<ComponentEntry>,
     pub parts: Vec<PartEntry>,
     pub root_filters: FilterSet,
@@ -67,9 +90,14 @@ impl ChunkBuilder {
         let smallest = model.filters.iter().fold(UVec2::MAX, |least, filter| least.min(filter.size.into())).as_ivec2();
         let (mut first_legal, mut anchor_room) = (-padding, Area::EVERYWHERE.max);
         let mut bias = component.bias + on_padding(component.root);
+        let patch_corners = |filter: FilterRef| Area::new(IVec2::ZERO, (model.size_of(filter) - 1) / PATCH * PATCH + 1);
+        let (mut part_patches, mut part_reach) = (0..0, None);
         for part in &component.parts {
             let (anchor, stored) = (IVec2::from(part.anchor), self.part_filters.insert(model.oriented(part.filter)));
             bias += on_padding(part.filter);
+            let reach = Area::new(anchor, anchor + patch_corners(part.filter).max).grown(REACH);
+            part_reach = Some(reach.hull(part_reach.unwrap_or(reach)));
+            part_patches = hull([part_patches, stored.indices()]);
             first_legal = first_legal.max((1 - padding - anchor) >> 1);
             anchor_room = anchor_room.min(padding - smallest - anchor);
 
@@ -92,6 +120,10 @@ impl ChunkBuilder {
             });
         }
         let root = self.root_filters.insert(model.oriented(component.root));
+        self.footprints.push(Footprint {
+            patches: [root.indices(), part_patches],
+            reach: [patch_corners(component.root), part_reach.unwrap_or(Area::NOWHERE)],
+        });
         self.components.push(ComponentEntry {
             size: model.size_of(component.root),
             first_legal,
@@ -106,9 +138,8 @@ impl ChunkBuilder {
         self
     }
 
-    /// In whole blocks of the multiply.
-    pub fn patches(&self, tuning: &Tuning) -> u32 {
-        (self.root_filters.patches + self.part_filters.patches).next_multiple_of(tuning.shapes.product_block[1])
+    pub fn patches(&self) -> u32 {
+        self.root_filters.patches + self.part_filters.patches
     }
 
     pub fn position_bytes(&self) -> u64 {
@@ -118,13 +149,13 @@ impl ChunkBuilder {
     pub fn fits(&self, tuning: &Tuning) -> bool {
         self.components.len() <= CHUNK_COMPONENTS
             && self.parts.len() <= CHUNK_PARTS
-            && self.patches(tuning) <= CHUNK_PATCHES
-            && weight_bytes(std::slice::from_ref(self), tuning) <= tuning.buffer_bytes
+            && self.patches() <= CHUNK_PATCHES
+            && weight_bytes(std::slice::from_ref(self)) <= tuning.buffer_bytes
     }
 }
 
 /// With room for a uniform binding, which is a whole window wherever it starts.
-pub(super) fn weight_bytes(chunks: &[ChunkBuilder], tuning: &Tuning) -> u64 {
-    let patches: u64 = chunks.iter().map(|chunk| u64::from(chunk.patches(tuning))).sum();
+pub(super) fn weight_bytes(chunks: &[ChunkBuilder]) -> u64 {
+    let patches: u64 = chunks.iter().map(|chunk| u64::from(chunk.patches())).sum();
     patches * u64::from(FREQUENCIES * COEFFICIENT_BYTES) + u64::from(WEIGHT_WINDOW)
 }

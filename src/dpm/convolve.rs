@@ -1,65 +1,54 @@
-//! Convolution of an atlas with banks of patches: forward transform, multiply, inverse transform.
+//! Multiplies the spectra of tiles by those of patches, and transforms the products back to responses.
 
 use std::ops::Range;
 
 use glam::IVec2;
 
-use super::spectrum::{COEFFICIENT_BYTES, gains};
-use super::{FREQUENCIES, STEP, TILING, WEIGHT_WINDOW, kernel};
+use super::spectra::{SPECTRUM_BYTES, Spectra, Tiles};
+use super::spectrum::COEFFICIENT_BYTES;
+use super::{FREQUENCIES, STEP, WEIGHT_WINDOW, kernel};
 use crate::Result;
-use crate::features::{Atlas, CELL_BYTES};
-use crate::gpu::{Binding, Cost, Kernel, Recorder, Scratch, TaskList, shader_struct};
+use crate::gpu::{Binding, Cost, Kernel, Layout, Recorder, Scratch, TaskList, shader_struct};
 use crate::model::CHANNELS;
 
-/// Buffers hold whole blocks of this many tiles.
-const BLOCK: u32 = 16;
-/// For one tile.
-pub(super) const SPECTRUM_BYTES: u64 = 4 * FREQUENCIES as u64 * CHANNELS as u64;
 /// For one tile and one patch. Products have a spare row.
 pub(super) const RESPONSE_BYTES: u64 = 2 * (STEP * STEP) as u64;
-const PRODUCT_BYTES: u64 = 8 * (FREQUENCIES as u64 + 1);
+const PRODUCT_BYTES: u64 = 4 * (FREQUENCIES as u64 + 1);
 const MULTIPLY_OPERATIONS: u64 = 8 * FREQUENCIES as u64 * CHANNELS as u64;
 const INVERSE_OPERATIONS: u64 = 8 * 168 + STEP as u64 * 84;
-/// For one tile.
-const FORWARD_OPERATIONS: u64 = (8 * 168 + 16 * 84) * CHANNELS as u64;
+const PATCH_BYTES: u64 = FREQUENCIES as u64 * COEFFICIENT_BYTES as u64;
+/// The products' buffer holds whole blocks of this many units.
+pub(super) const UNIT_BLOCK: u32 = 8;
 
 /// Variants of `convolve.wgsl`.
 pub(super) const UNIFORM_WEIGHTS: u32 = 1;
 pub(super) const INVERSE_ONLY: u32 = 2;
 
 shader_struct! {
-    struct TileTask {
-        /// Of the region, in cells.
-        size: IVec2,
-        /// Of the first tile, relative to the region.
-        corner: IVec2,
-        tiles: IVec2,
-        first_cell: i32,
-        first_tile: i32,
-    }
-}
-
-shader_struct! {
-    /// Tiles that are multiplied and transformed back together.
-    struct Slab {
-        /// At the start of a block.
+    /// Some tiles, each with some patches. A unit is a pair of tiles with one patch.
+    struct ProductTask {
         first_tile: u32,
-        end_tile: u32,
-        first_part_tile: u32,
-        end_part_tile: u32,
-        first_root_tile: u32,
-        end_root_tile: u32,
+        pairs: u32,
+        first_patch: u32,
         patches: u32,
-        part_patches: u32,
-        /// Of the bound weights.
-        first_frequency: u32,
-        /// From one row of all tiles' responses to the next.
+        /// In words, as is the step from one row of all its tiles' responses to the next.
+        first_response: u32,
         row_words: u32,
+        /// In the products' buffer.
+        first_unit: u32,
+        unused: u32,
     }
 }
 
 shader_struct! {
-    /// Where one region's responses are.
+    struct BoundWeights {
+        patches: u32,
+        first_frequency: u32,
+    }
+}
+
+shader_struct! {
+    /// Where the responses of a rectangle of tiles are.
     struct Plane {
         /// The position, in the level's grid, of the first response.
         origin: IVec2,
@@ -67,208 +56,166 @@ shader_struct! {
         size: IVec2,
         /// The whole level's size.
         grid: IVec2,
+        /// Where those of the bank's first patch would start.
         start: i32,
-        unused: i32,
+        row_stride: i32,
     }
 }
 
 const SOURCE: &str = include_str!("../../shaders/convolve.wgsl");
-pub(super) const FORWARD: Kernel = kernel("forward", include_str!("../../shaders/forward.wgsl"), &[TileTask::LAYOUT]);
-pub(super) const CONVOLVE: Kernel = kernel("convolve", SOURCE, &[Slab::LAYOUT]);
-pub(super) const MULTIPLY: Kernel = kernel("multiply", SOURCE, &[Slab::LAYOUT]);
-pub(super) const INVERSE: Kernel = kernel("inverse", SOURCE, &[Slab::LAYOUT]).variant(INVERSE_ONLY);
+const STRUCTS: &[Layout] = &[ProductTask::LAYOUT, BoundWeights::LAYOUT];
+pub(super) const CONVOLVE: Kernel = kernel("convolve", SOURCE, STRUCTS);
+pub(super) const MULTIPLY: Kernel = kernel("multiply", SOURCE, STRUCTS);
+pub(super) const INVERSE: Kernel = kernel("inverse", SOURCE, STRUCTS).variant(INVERSE_ONLY);
 
-/// The spectra of a chunk's patches: the parts', the roots', and empty ones up to a whole block.
+/// The spectra of a chunk's patches: the parts', and then the roots'.
 pub(super) struct PatchBank {
     pub patches: u32,
-    pub part_patches: u32,
     pub weights: wgpu::Buffer,
     /// The first byte in `weights`.
     pub start: u64,
 }
 
-/// What lies on a region. Tiles are stored in this order, so those that the parts or the roots need lie together.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Role {
-    Parts,
-    Both,
-    Roots,
-    Nothing,
+/// Products with one bank, whose responses are all there at one time.
+#[derive(Default)]
+pub(super) struct Convolution {
+    tasks: Vec<ProductTask>,
+    response_words: u32,
 }
 
-/// The tiles that a model's parts need, and those that its roots need.
-#[derive(Clone)]
-pub(super) struct TileSpans {
-    pub parts: Range<u32>,
-    pub roots: Range<u32>,
-}
+impl ProductTask {
+    /// For some of its tiles.
+    pub fn plane(&self, tiles: &Tiles) -> Plane {
+        let row_stride = 2 * self.row_words as i32;
+        let skipped = tiles.first as i32 - self.first_tile as i32 - self.first_patch as i32 * row_stride;
+        let start = 2 * self.first_response as i32 + STEP * skipped;
+        Plane { origin: tiles.origin, size: tiles.counts * STEP, grid: tiles.grid, start, row_stride }
+    }
 
-/// An atlas in the frequency domain, in `Scratch::GradientsOrSpectra`.
-pub(super) struct Spectra {
-    /// For each region.
-    pub planes: Vec<Plane>,
-    /// In whole blocks.
-    tiles: u32,
-}
+    fn units(&self) -> u32 {
+        self.pairs * self.patches
+    }
 
-impl Plane {
-    fn tiles(&self) -> Range<u32> {
-        let first = (self.start / STEP) as u32;
-        first..first + (self.size / STEP).element_product() as u32
+    /// With so much for each tile and patch.
+    fn cost(&self, operations: u64, bytes: u64) -> Cost {
+        Cost::new(operations, bytes) * (2 * u64::from(self.units()))
+    }
+
+    fn input_cost(&self) -> Cost {
+        Cost::new(0, 2 * u64::from(self.pairs) * SPECTRUM_BYTES + u64::from(self.patches) * PATCH_BYTES)
     }
 }
 
-impl Spectra {
-    /// `roles` has one for each region.
-    pub fn transform(recorder: &mut Recorder, atlas: &Atlas, roles: &[Role]) -> Result<Self> {
-        let (regions, tuning) = (&atlas.layout.regions, recorder.gpu.tuning);
-        let mut order: Vec<usize> = (0..regions.len()).filter(|&index| roles[index] != Role::Nothing).collect();
-        order.sort_unstable_by_key(|&index| (roles[index], regions[index].level.index, index));
-        let (team, lanes) = if tuning.shared_units > 0 { (8, 8 * tuning.shared_units) } else { (1, tuning.lanes) };
-        let (mut list, mut planes, mut first_tile) =
-            (TaskList::with_lanes(lanes), vec![Plane::default(); regions.len()], 0);
-        for index in order {
-            let region = &regions[index];
-            let corners = TILING.corners(&region.level, region.area);
-            let tiles = (corners.size() + STEP - 1) / STEP;
-            let (size, corner, first_cell) =
-                (region.area.size(), corners.min - region.area.min, region.first_cell as i32);
-            let count = tiles.element_product() as u32;
-            let cost = Cost::new(FORWARD_OPERATIONS, SPECTRUM_BYTES) * count.into()
-                + Cost::new(0, CELL_BYTES) * region.area.count();
-            list.push(
-                TileTask { size, corner, tiles, first_cell, first_tile },
-                count * team * CHANNELS as u32 / 2,
-                cost,
-            );
-            planes[index] = Plane {
-                origin: corners.min,
-                size: tiles * STEP,
-                grid: region.level.grid,
-                start: first_tile * STEP,
-                unused: 0,
-            };
-            first_tile += count as i32;
+impl Convolution {
+    pub const MEMORY: Scratch = Scratch::HistogramsOrResponses;
+
+    pub fn add(&mut self, tiles: Range<u32>, patches: Range<u32>) -> ProductTask {
+        let pairs = (tiles.len() as u32).div_ceil(2);
+        let task = ProductTask {
+            first_tile: tiles.start,
+            pairs,
+            first_patch: patches.start,
+            patches: patches.len() as u32,
+            first_response: self.response_words,
+            row_words: pairs * STEP as u32,
+            ..Default::default()
+        };
+        self.response_words += task.units() * (STEP * STEP) as u32;
+        self.tasks.extend((task.units() > 0).then_some(task));
+        task
+    }
+
+    pub fn response_bytes(&self) -> u64 {
+        4 * u64::from(self.response_words)
+    }
+
+    /// Records the passes.
+    pub fn run(&self, recorder: &mut Recorder, bank: &PatchBank) -> Result<()> {
+        let tuning = recorder.gpu.tuning;
+        // The score pass reads pairs of words, also where it needs none.
+        let responses = recorder.reserve(Self::MEMORY, self.response_bytes() + 8)?;
+        let [block_tiles, block_patches] = tuning.shapes.product_block;
+        if tuning.shared_units == 0 {
+            let slabs = self.slabs((tuning.slab_bytes / (2 * PRODUCT_BYTES)) as u32, tuning.lanes * block_tiles / 2);
+            return slabs.iter().try_for_each(|slab| run_slab(recorder, bank, slab));
         }
-        let tiles = (first_tile as u32).next_multiple_of(BLOCK);
-        let spectra = recorder.reserve(Scratch::GradientsOrSpectra, u64::from(tiles) * SPECTRUM_BYTES)?;
+        let mut list = TaskList::with_lanes(1);
+        for task in &self.tasks {
+            let groups = (2 * task.pairs).div_ceil(block_tiles) * task.patches.div_ceil(block_patches);
+            list.push(
+                *task,
+                groups,
+                task.input_cost() + task.cost(MULTIPLY_OPERATIONS + INVERSE_OPERATIONS, RESPONSE_BYTES),
+            );
+        }
         recorder.dispatch_tasks(
-            &FORWARD,
+            &CONVOLVE,
             &list,
             1,
-            &[Binding::whole(atlas.cells), Binding::array(&gains()), Binding::whole(spectra)],
-        )?;
-        Ok(Self { planes, tiles })
-    }
-
-    /// The tiles from the first of these regions to the last.
-    pub fn span(&self, regions: impl Iterator<Item = usize>) -> Range<u32> {
-        regions.map(|region| self.planes[region].tiles()).reduce(hull).unwrap_or(0..0)
-    }
-
-    /// From one row of all tiles' responses to the next.
-    pub fn row_stride(&self) -> u32 {
-        self.tiles * STEP as u32
-    }
-
-    /// Records the passes, which leave the responses in `Scratch::HistogramsOrResponses`.
-    pub fn convolve(&self, recorder: &mut Recorder, bank: &PatchBank, spans: &TileSpans) -> Result<()> {
-        let (tuning, TileSpans { parts, roots }) = (recorder.gpu.tuning, spans);
-        let tiles =
-            if parts.is_empty() || bank.part_patches == 0 { roots.clone() } else { hull(parts.clone(), roots.clone()) };
-        recorder.reserve(Scratch::HistogramsOrResponses, u64::from(self.tiles * bank.patches) * RESPONSE_BYTES)?;
-        let whole = Slab {
-            first_tile: tiles.start / BLOCK * BLOCK,
-            // Tiles are inverted in pairs.
-            end_tile: tiles.end.next_multiple_of(2),
-            first_part_tile: parts.start,
-            end_part_tile: parts.end,
-            first_root_tile: roots.start,
-            end_root_tile: roots.end,
-            patches: bank.patches,
-            part_patches: bank.part_patches,
-            first_frequency: 0,
-            row_words: self.row_stride() / 2,
-        };
-        if tuning.shared_units == 0 {
-            return convolve_in_slabs(recorder, bank, spans, whole);
-        }
-        let [block_tiles, block_patches] = tuning.shapes.product_block;
-        let groups = (whole.end_tile - whole.first_tile).div_ceil(block_tiles) * (bank.patches / block_patches);
-        let cost = whole.input_cost(bank)
-            + Cost::new(MULTIPLY_OPERATIONS + INVERSE_OPERATIONS, RESPONSE_BYTES) * bank.pairings(spans);
-        let [spectra, responses] = [Scratch::GradientsOrSpectra, Scratch::HistogramsOrResponses].map(Binding::whole);
-        recorder.dispatch(
-            &CONVOLVE,
-            [groups, 1],
-            cost,
-            &[Binding::value(&whole), spectra, bank.all_weights(), responses],
+            &[Binding::whole(Spectra::MEMORY), bank.all_weights(), Binding::whole(responses)],
         )
+    }
+
+    /// The tasks in runs of about so many units. They are cut between workgroups, which take `group_pairs`.
+    fn slabs(&self, most_units: u32, group_pairs: u32) -> Vec<Vec<ProductTask>> {
+        let (mut slabs, mut used) = (Vec::<Vec<ProductTask>>::new(), 0);
+        for task in &self.tasks {
+            let fitting = most_units / task.patches;
+            let step = (fitting / group_pairs * group_pairs).max(fitting.clamp(1, group_pairs));
+            for first in (0..task.pairs).step_by(step as usize) {
+                let mut piece = ProductTask {
+                    first_tile: task.first_tile + 2 * first,
+                    pairs: step.min(task.pairs - first),
+                    first_response: task.first_response + first * STEP as u32,
+                    ..*task
+                };
+                match slabs.last_mut().filter(|_| used + piece.units() <= most_units) {
+                    Some(slab) => {
+                        piece.first_unit = used;
+                        slab.push(piece);
+                    }
+                    None => slabs.push(vec![piece]),
+                }
+                used = (piece.first_unit + piece.units()).next_multiple_of(UNIT_BLOCK);
+            }
+        }
+        slabs
     }
 }
 
 /// The products pass through a buffer that stays in a CPU's cache.
-fn convolve_in_slabs(recorder: &mut Recorder, bank: &PatchBank, spans: &TileSpans, whole: Slab) -> Result<()> {
+fn run_slab(recorder: &mut Recorder, bank: &PatchBank, slab: &[ProductTask]) -> Result<()> {
     let tuning = recorder.gpu.tuning;
-    let (tile_bytes, group_tiles) =
-        (u64::from(bank.patches) * PRODUCT_BYTES, tuning.lanes * tuning.shapes.product_block[0]);
-    let fitting = (tuning.slab_bytes / tile_bytes) as u32;
-    let slab_tiles = (fitting / group_tiles * group_tiles).max(fitting.min(group_tiles) / BLOCK * BLOCK).max(BLOCK);
+    let units = slab.last().map_or(0, |last| last.first_unit + last.units()).next_multiple_of(UNIT_BLOCK);
+    let products = Binding::whole(recorder.reserve(Scratch::Products, 2 * u64::from(units) * PRODUCT_BYTES)?);
     let frequency_bytes = bank.patches * COEFFICIENT_BYTES;
     let in_window = if tuning.uniform_weights { WEIGHT_WINDOW / frequency_bytes } else { 0 };
-    for first_tile in (whole.first_tile..whole.end_tile).step_by(slab_tiles as usize) {
-        let slab = Slab { first_tile, end_tile: whole.end_tile.min(first_tile + slab_tiles), ..whole };
-        let within = |span: &Range<u32>| span.start.max(first_tile)..span.end.min(slab.end_tile);
-        let pairings = bank.pairings(&TileSpans { parts: within(&spans.parts), roots: within(&spans.roots) });
-        let tiles = slab.end_tile - first_tile;
-        let products = recorder.reserve(Scratch::Products, u64::from(tiles.next_multiple_of(BLOCK)) * tile_bytes)?;
-        let mut cost = slab.input_cost(bank) + Cost::new(MULTIPLY_OPERATIONS, PRODUCT_BYTES) * pairings;
-        let step = if in_window > 0 { in_window } else { FREQUENCIES };
-        for first_frequency in (0..FREQUENCIES).step_by(step as usize) {
-            let start = bank.start + u64::from(first_frequency * frequency_bytes);
-            let (kernel, weights) = match in_window {
-                0 => (MULTIPLY, bank.all_weights()),
-                _ => (
-                    MULTIPLY.variant(UNIFORM_WEIGHTS),
-                    Binding::slice(&bank.weights, start..start + u64::from(WEIGHT_WINDOW)),
-                ),
-            };
-            let slab = Slab { first_frequency, ..slab };
-            let bindings =
-                [Binding::value(&slab), Binding::whole(Scratch::GradientsOrSpectra), weights, Binding::whole(products)];
-            let grid = [tiles.div_ceil(group_tiles), step.min(FREQUENCIES - first_frequency)];
-            recorder.dispatch(&kernel, grid, std::mem::take(&mut cost), &bindings)?;
-        }
-        let bindings =
-            [Binding::value(&slab), Binding::whole(products), Binding::whole(Scratch::HistogramsOrResponses)];
-        let cost = Cost::new(INVERSE_OPERATIONS, PRODUCT_BYTES + RESPONSE_BYTES) * pairings;
-        recorder.dispatch(&INVERSE, [(tiles / 2).div_ceil(tuning.lanes), bank.patches], cost, &bindings)?;
+    let step = if in_window > 0 { in_window } else { FREQUENCIES };
+    let (mut multiply, mut inverse) = (TaskList::new(&recorder.gpu), TaskList::new(&recorder.gpu));
+    for task in slab {
+        let Cost { operations, bytes } = task.input_cost() + task.cost(MULTIPLY_OPERATIONS, PRODUCT_BYTES);
+        let layer = Cost::new(operations / u64::from(FREQUENCIES), bytes / u64::from(FREQUENCIES));
+        multiply.push(*task, (2 * task.pairs).div_ceil(tuning.shapes.product_block[0]), layer);
+        inverse.push(*task, task.units(), task.cost(INVERSE_OPERATIONS, PRODUCT_BYTES + RESPONSE_BYTES));
     }
-    Ok(())
+    for first_frequency in (0..FREQUENCIES).step_by(step as usize) {
+        let start = bank.start + u64::from(first_frequency * frequency_bytes);
+        let (kernel, weights) = match in_window {
+            0 => (MULTIPLY, bank.all_weights()),
+            _ => (
+                MULTIPLY.variant(UNIFORM_WEIGHTS),
+                Binding::slice(&bank.weights, start..start + u64::from(WEIGHT_WINDOW)),
+            ),
+        };
+        let bound = BoundWeights { patches: bank.patches, first_frequency };
+        let bindings = [Binding::whole(Spectra::MEMORY), weights, products.clone(), Binding::value(&bound)];
+        recorder.dispatch_tasks(&kernel, &multiply, step.min(FREQUENCIES - first_frequency), &bindings)?;
+    }
+    recorder.dispatch_tasks(&INVERSE, &inverse, 1, &[products, Binding::whole(Convolution::MEMORY)])
 }
 
 impl PatchBank {
-    fn bytes(&self) -> u64 {
-        u64::from(self.patches * FREQUENCIES * COEFFICIENT_BYTES)
-    }
-
     fn all_weights(&self) -> Binding<'static> {
-        Binding::slice(&self.weights, self.start..self.start + self.bytes())
+        Binding::slice(&self.weights, self.start..self.start + u64::from(self.patches) * PATCH_BYTES)
     }
-
-    /// The tiles that each patch is needed on, summed over the patches.
-    pub fn pairings(&self, spans: &TileSpans) -> u64 {
-        spans.parts.len() as u64 * u64::from(self.part_patches)
-            + spans.roots.len() as u64 * u64::from(self.patches - self.part_patches)
-    }
-}
-
-impl Slab {
-    fn input_cost(&self, bank: &PatchBank) -> Cost {
-        Cost::new(0, u64::from(self.end_tile - self.first_tile) * SPECTRUM_BYTES + bank.bytes())
-    }
-}
-
-fn hull(a: Range<u32>, b: Range<u32>) -> Range<u32> {
-    a.start.min(b.start)..a.end.max(b.end)
 }

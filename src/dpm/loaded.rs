@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use glam::{IVec2, UVec2};
 
-use super::chunk::{CHUNK_PATCHES, ChunkBuilder, ComponentEntry, PartEntry, weight_bytes};
-use super::convolve::{PatchBank, SPECTRUM_BYTES};
+use super::chunk::{CHUNK_PATCHES, ChunkBuilder, ComponentEntry, Footprint, PartEntry, weight_bytes};
+use super::convolve::{PatchBank, RESPONSE_BYTES};
+use super::spectra::{SPECTRUM_BYTES, tile_counts};
 use super::spectrum::weight_table;
-use super::{PATCH, REACH, SECTION_COMPONENTS, STEP, TILING};
-use crate::features::{Request, Selection};
+use super::{PATCH, REACH, SECTION_COMPONENTS, STEP, Spot, TILING};
+use crate::features::{Chains, Request};
 use crate::gpu::{Recorder, shader_struct};
-use crate::model::StarModel;
+use crate::model::{CHANNELS, Filter, StarModel};
 use crate::{Error, Result};
 
 /// In one component's parts.
@@ -44,10 +45,19 @@ pub(super) struct Section {
 
 pub(crate) struct LoadedModel {
     pub model: StarModel,
+    /// Of a component's filters together, on average. Scores vary in proportion to it.
+    pub weight_norm: f32,
     pub(super) sections: Vec<Section>,
+    /// For each component.
+    pub(super) footprints: Vec<Footprint>,
 }
 
 impl Section {
+    /// Among the model's.
+    pub fn components(&self) -> Range<usize> {
+        self.first_component..self.first_component + self.windows.len()
+    }
+
     pub fn parts(&self) -> u32 {
         self.windows.last().map_or(0, |last| last.end_part as u32)
     }
@@ -75,14 +85,21 @@ impl LoadedModel {
         while !rest.is_empty() {
             let fits = |own: &[ChunkBuilder]| {
                 own.iter().map(ChunkBuilder::position_bytes).sum::<u64>() <= POSITION_BYTES
-                    && weight_bytes(own, &tuning) <= tuning.buffer_bytes
+                    && weight_bytes(own) <= tuning.buffer_bytes
             };
             let own;
             (own, rest) = rest.split_at((2..=rest.len()).take_while(|&count| fits(&rest[..count])).last().unwrap_or(1));
             sections.push(upload(recorder, own, first_component)?);
             first_component += own.iter().map(|chunk| chunk.components.len()).sum::<usize>();
         }
-        Ok(Self { model, sections })
+        let footprints = chunks.iter().flat_map(|chunk| {
+            chunk.footprints.iter().cloned().map(|mut own| {
+                let (roots, parts) = (&mut own.patches[0], chunk.part_filters.patches);
+                *roots = roots.start + parts..roots.end + parts;
+                own
+            })
+        });
+        Ok(Self { weight_norm: weight_norm(&model), model, sections, footprints: footprints.collect() })
     }
 
     pub(super) fn padding(&self) -> IVec2 {
@@ -96,6 +113,21 @@ impl LoadedModel {
     /// The filter patches that each tile is multiplied with.
     pub fn patches(&self) -> u32 {
         self.chunks().map(|chunk| chunk.bank.patches).sum()
+    }
+
+    /// For a spot's root and for its parts: the tiles, and the patches that each is multiplied with.
+    pub fn spot_products(&self, spot: &Spot) -> [[u64; 2]; 2] {
+        let footprint = &self.footprints[spot.component];
+        let tiles = footprint.corners(spot.area).map(|corners| tile_counts(corners).as_u64vec2().element_product());
+        [0, 1].map(|kind| [tiles[kind], footprint.patches[kind].len() as u64])
+    }
+
+    /// The most that a spot takes in any one buffer.
+    pub(super) fn spot_bytes(&self, section: &Section, spot: &Spot) -> u64 {
+        let tiles =
+            self.spot_products(spot).map(|[tiles, patches]| (tiles + 1) * SPECTRUM_BYTES.max(patches * RESPONSE_BYTES));
+        let positions = (spot.area.size() + IVec2::new(SCORE_COLUMNS, 0)).as_u64vec2().element_product();
+        (tiles[0] + tiles[1]).max(positions * section.position_bytes())
     }
 
     /// What a pyramid must provide for a search with roots on `levels`.
@@ -124,6 +156,14 @@ impl LoadedModel {
     }
 }
 
+fn weight_norm(model: &StarModel) -> f32 {
+    let energy =
+        |filter: &Filter| filter.cells.iter().flat_map(|cell| &cell[..CHANNELS - 1]).map(|w| w * w).sum::<f32>();
+    let energies: Vec<f32> = model.filters.iter().map(energy).collect();
+    let used = model.components.iter().flat_map(|own| own.parts.iter().map(|part| part.filter).chain([own.root]));
+    (used.map(|filter| energies[filter.index]).sum::<f32>() / model.components.len() as f32).sqrt()
+}
+
 /// A request for all levels that serves any model whose roots and padding are at most `largest`, and whose parts are
 /// single patches that touch their root.
 pub(crate) fn request_for_any(interval: u32, largest: IVec2) -> Request {
@@ -136,7 +176,8 @@ fn request(interval: u32, reach: [IVec2; 2], padding: IVec2, patches: u32) -> Re
     Request {
         interval,
         levels: 0..i32::MAX,
-        selection: Selection::All,
+        chains: Chains::ALL,
+        areas: Vec::new(),
         parts: true,
         reach: reach.map(|cells| cells / 2 + 1),
         tiling: TILING,
@@ -150,13 +191,13 @@ fn upload(recorder: &mut Recorder, builders: &[ChunkBuilder], first_component: u
     let tuning = recorder.gpu.tuning;
     let most = builders.iter().map(|builder| builder.part_filters.patches).max().unwrap_or(0);
     Error::check_limit("6x6 patches in one component's filters", most.into(), MAX_PATCHES.into())?;
-    let (weights, mut start) = (recorder.gpu.buffer(weight_bytes(builders, &tuning))?, 0);
+    let (weights, mut start) = (recorder.gpu.buffer(weight_bytes(builders))?, 0);
     let mut section = Section { first_component, chunks: Vec::new(), windows: Vec::new() };
-    for builder @ ChunkBuilder { components, parts, root_filters, part_filters } in builders {
-        let (patches, part_patches, earlier) = (builder.patches(&tuning), part_filters.patches, section.parts() as i32);
-        let table = weight_table([part_filters, root_filters], patches, &tuning);
+    for builder @ ChunkBuilder { components, parts, root_filters, part_filters, .. } in builders {
+        let (patches, part_patches, earlier) = (builder.patches(), part_filters.patches, section.parts() as i32);
+        let table = weight_table([part_filters, root_filters], &tuning);
         recorder.upload(bytemuck::cast_slice(&table), &weights, start)?;
-        let bank = PatchBank { patches, part_patches, weights: weights.clone(), start };
+        let bank = PatchBank { patches, weights: weights.clone(), start };
         start += size_of_val(table.as_slice()) as u64;
         section.windows.extend(components.iter().map(|entry| WindowEntry {
             size: entry.size,

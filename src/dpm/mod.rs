@@ -9,18 +9,24 @@ mod hit;
 mod hit_list;
 mod loaded;
 mod query;
+mod scope;
 mod score;
 mod score_maps;
 mod search;
 mod select;
+mod spectra;
 mod spectrum;
+mod sweep;
 
 pub(crate) use hit::Hit;
 pub(crate) use hit_list::{Listed, RecentHits};
 pub(crate) use loaded::{LoadedModel, request_for_any};
 pub(crate) use query::{Adjustment, Avoided, Query};
+pub(crate) use scope::{Scope, Spot, SpotPlanner};
 pub(crate) use score_maps::{Scores, score_maps};
 pub(crate) use search::{Target, search};
+
+use std::ops::Range;
 
 use crate::features::Tiling;
 use crate::gpu::{Kernel, Layout};
@@ -58,9 +64,16 @@ const fn kernel(name: &'static str, source: &'static str, structs: &'static [Lay
         ("WEIGHT_WINDOW", WEIGHT_WINDOW),
         ("UNIFORM_WEIGHTS", convolve::UNIFORM_WEIGHTS),
         ("INVERSE_ONLY", convolve::INVERSE_ONLY),
+        ("UNIT_BLOCK", convolve::UNIT_BLOCK),
         ("TALLY_WORDS", select::TALLY_WORDS),
     ];
     Kernel::new(name, source, structs).with_constants(CONSTANTS)
+}
+
+/// The least range that holds all of these.
+fn hull(ranges: impl IntoIterator<Item = Range<u32>>) -> Range<u32> {
+    let filled = ranges.into_iter().filter(|range| !range.is_empty());
+    filled.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
 }
 
 #[cfg(test)]
@@ -68,5 +81,5 @@ pub(crate) fn kernels(tuning: &crate::gpu::Tuning) -> Vec<Kernel> {
     use {convolve::*, select::*};
     let convolution =
         if tuning.shared_units > 0 { &[CONVOLVE][..] } else { &[MULTIPLY, MULTIPLY.variant(UNIFORM_WEIGHTS), INVERSE] };
-    [&[FORWARD, score::SCORE, SELECT, SELECT.variant(1), QUOTA], convolution].concat()
+    [&[spectra::FORWARD, score::SCORE, score::SCORE.variant(1), SELECT, SELECT.variant(1), QUOTA], convolution].concat()
 }

@@ -93,7 +93,7 @@ impl Query {
     }
 
     /// The positions on a level at which a window of one of these sizes, in cells, can have the least overlap.
-    pub(super) fn positions(&self, sizes: impl Iterator<Item = IVec2>, cell_pixels: f32) -> Area {
+    pub fn positions(&self, sizes: impl Iterator<Item = IVec2>, cell_pixels: f32) -> Area {
         let Some(Adjustment { object, min_overlap, min_visible, .. }) =
             self.adjustment.as_ref().filter(|a| a.min_overlap > 0.0)
         else {
@@ -104,10 +104,15 @@ impl Query {
             let ratio = size.element_product() as f32 / object.area();
             ratio >= min_overlap - ROUNDING && ratio * min_visible * min_overlap <= 1.0 + ROUNDING
         };
-        let [low, high] =
-            [object.corner().floor(), (object.corner() + object.size()).ceil()].map(|corner| corner.as_ivec2());
-        let largest = sizes.filter(can_match).reduce(IVec2::max);
-        largest.map_or(Area::new(low, low), |largest| Area::new(low - largest, high))
+        // The window covers at least that share of the object on each axis.
+        let ([low, high], shared) = (object.corners(), object.size() * (min_overlap - ROUNDING));
+        let places =
+            |size: IVec2| Area::new((low + shared).ceil().as_ivec2() - size, (high - shared).floor().as_ivec2() + 1);
+        sizes.filter(can_match).map(places).filter(|area| !area.is_empty()).reduce(Area::hull).unwrap_or(Area::NOWHERE)
+    }
+
+    pub fn allows(&self, component: usize) -> bool {
+        self.adjustment.as_ref().is_none_or(|adjustment| adjustment.offsets[component].is_finite())
     }
 
     pub(super) fn shader_margin(&self) -> f32 {

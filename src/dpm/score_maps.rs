@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
 
-use super::Target;
-use super::convolve::Spectra;
-use super::score::Maps;
-use super::search::{roles, wanted_scans};
+use super::{Target, sweep};
 use crate::Result;
 use crate::features::Atlas;
 use crate::geometry::Area;
@@ -31,25 +28,21 @@ pub(crate) fn score_maps(
     target: &Target,
 ) -> Result<impl Future<Output = Result<Vec<Vec<Scores>>>> + use<>> {
     let (layout, mut downloads) = (&*atlas.layout, Vec::new());
-    let scans = wanted_scans(layout, target);
-    let spectra = Spectra::transform(
-        recorder,
-        atlas,
-        &roles(layout, std::slice::from_ref(target), std::slice::from_ref(&scans)),
-    )?;
-    for section in &target.model.sections {
-        let maps = Maps::plan(&recorder.gpu, (target.model, section), (layout, &scans), &spectra);
-        maps.fill(recorder, &spectra)?;
-        let places: Vec<_> =
-            maps.scans.iter().map(|scan| (layout.regions[scan.region].level.index, scan.area, scan.task)).collect();
-        let (first_component, positions) = (section.first_component, maps.positions.max(1) as usize);
-        let download = recorder.download_start(Maps::MEMORY, maps.first_placement())?;
+    let whole_levels = sweep::of_levels(&recorder.gpu, layout, std::slice::from_ref(target));
+    whole_levels.spectra.transform(recorder, atlas)?;
+    for (_, maps) in &whole_levels.maps {
+        maps.fill(recorder)?;
+        let places = maps.scans.iter().map(|scan| {
+            (layout.regions[scan.region].level.index, scan.area, scan.first_position as usize, scan.stride as usize)
+        });
+        let places: Vec<_> = places.collect();
+        let (first_component, positions) = (maps.section.first_component, maps.positions.max(1) as usize);
+        let download = recorder.download_start(maps.memory, maps.first_placement())?;
         downloads.push(async move {
             let (all, mut scores) = (download.values::<f32>().await?, Vec::new());
             for (map, component) in all.chunks(positions).zip(first_component..) {
-                for &(level, area, task) in &places {
-                    let rows =
-                        map[task.first_position as usize..].chunks(task.size.x as usize).take(area.size().y as usize);
+                for &(level, area, first, stride) in &places {
+                    let rows = map[first..].chunks(stride).take(area.size().y as usize);
                     let values = rows.flat_map(|row| &row[..area.size().x as usize]);
                     let values =
                         values.map(|&score| if score < LEAST_POSSIBLE { f32::NEG_INFINITY } else { score }).collect();

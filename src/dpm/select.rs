@@ -35,7 +35,9 @@ shader_struct! {
         tally: u32,
         /// Among the list's origins.
         index: u32,
-        unused: IVec2,
+        /// Among the section's.
+        first_component: i32,
+        end_component: i32,
     }
 }
 
@@ -50,7 +52,6 @@ shader_struct! {
 
 shader_struct! {
     struct SelectParameters {
-        components: i32,
         /// Among the model's.
         first_component: i32,
         /// The size of one map.
@@ -94,15 +95,17 @@ impl Selector {
             let image = layout.image_of(scans[0].region);
             for (number, query) in queries[image].iter().enumerate() {
                 for scans in scans.chunk_by(|a, b| piece_of(a) == piece_of(b)) {
-                    let (piece, mut positions) = (&layout.pieces[piece_of(&scans[0])], 0);
+                    let (piece, mut positions, mut windows) = (&layout.pieces[piece_of(&scans[0])], 0, 0);
                     for scan in scans {
                         let level = layout.regions[scan.region].level.index;
                         let cell_pixels = Pyramid::cell_pixels(level, maps.model.model.interval);
                         let origin = Origin { target, image, query: number, piece: piece.index, level, cell_pixels };
-                        positions += own.add_task(maps, scan, query, origin, origins);
+                        let count = own.add_task(maps, scan, query, origin, origins);
+                        (positions, windows) = (positions + count, windows + count * scan.components.len() as u64);
                     }
                     own.quotas.extend(
-                        (positions > 0).then(|| (piece_of(&scans[0]), quota(maps, query, positions, piece.share))),
+                        (positions > 0)
+                            .then(|| (piece_of(&scans[0]), quota(maps, query, [positions, windows], piece.share))),
                     );
                 }
                 own.queries.push(query.encode(&mut own.numbers));
@@ -120,7 +123,7 @@ impl Selector {
         origin: Origin,
         origins: &mut Vec<Origin>,
     ) -> u64 {
-        let (windows, stride) = (&maps.section.windows, scan.task.size.x);
+        let (windows, stride) = (&maps.section.windows[scan.components.clone()], scan.stride);
         let area =
             scan.area.intersection(query.positions(windows.iter().map(|window| window.size), origin.cell_pixels));
         if area.is_empty() {
@@ -129,13 +132,14 @@ impl Selector {
         let task = SelectTask {
             origin: area.min,
             size: area.size(),
-            first_position: scan.task.first_position + (area.min - scan.area.min).dot(IVec2::new(1, stride)),
+            first_position: scan.first_position + (area.min - scan.area.min).dot(IVec2::new(1, stride)),
             stride,
             cell_pixels: origin.cell_pixels,
             query: self.queries.len() as u32,
             tally: self.quotas.len() as u32,
             index: origins.len() as u32,
-            unused: IVec2::ZERO,
+            first_component: scan.components.start as i32,
+            end_component: scan.components.end as i32,
         };
         origins.push(origin);
         self.tasks.push(task, area.count() as u32, Cost::new(OPERATIONS, 4) * (area.count() * windows.len() as u64));
@@ -158,7 +162,6 @@ impl Selector {
     /// Records the passes that append to the list. `tallies` are this selector's among the list's.
     pub fn select(&self, recorder: &mut Recorder, maps: &Maps, list: &HitList, tallies: Range<u32>) -> Result<()> {
         let parameters = SelectParameters {
-            components: maps.section.windows.len() as i32,
             first_component: maps.section.first_component as i32,
             positions: maps.positions as i32,
             first_placement: (maps.first_placement() / 4) as u32,
@@ -174,7 +177,7 @@ impl Selector {
             Binding::array(&maps.section.windows),
             queries,
             numbers,
-            Binding::whole(Maps::MEMORY),
+            Binding::whole(maps.memory),
             list.clone(),
         ];
         recorder.dispatch_tasks(&SELECT, &self.tasks, 1, &bindings)?;
@@ -186,11 +189,11 @@ impl Selector {
     }
 }
 
-/// For a query that has so many positions on a piece with this share of its image.
-fn quota(maps: &Maps, query: &Query, positions: u64, piece_share: f32) -> Quota {
+/// For a query that has so many positions and windows on a piece with this share of its image.
+fn quota(maps: &Maps, query: &Query, [positions, windows]: [u64; 2], piece_share: f32) -> Quota {
     let components = maps.section.windows.len();
     let share = piece_share * components as f32 / maps.model.model.components.len() as f32;
-    let candidates = positions * if query.each_component { components as u64 } else { 1 };
+    let candidates = if query.each_component { windows } else { positions };
     Quota {
         hits: candidates.min(LEAST_QUOTA.max((query.most as f32 * share) as u64)) as u32,
         reserve: if query.each_component && query.margin.is_none() { positions as u32 } else { 0 },

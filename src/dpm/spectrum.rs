@@ -48,6 +48,12 @@ pub(super) struct Stored {
     pub step: f32,
 }
 
+impl Stored {
+    pub fn indices(self) -> std::ops::Range<u32> {
+        self.first_patch..self.first_patch + self.patches
+    }
+}
+
 /// The distinct filters of some roots or of some parts.
 #[derive(Clone, Default)]
 pub(super) struct FilterSet {
@@ -73,15 +79,15 @@ impl FilterSet {
     }
 }
 
-/// The spectra of the sets' patches, and of empty ones up to `patches`, as `convolve.wgsl` reads them.
-pub(super) fn weight_table(sets: [&FilterSet; 2], patches: u32, tuning: &Tuning) -> Vec<[Vec2; 2]> {
+/// The spectra of the sets' patches, as `convolve.wgsl` reads them.
+pub(super) fn weight_table(sets: [&FilterSet; 2], tuning: &Tuning) -> Vec<[Vec2; 2]> {
     let filters = sets.into_iter().flat_map(|set| &set.filters);
     let corners =
         filters.flat_map(|(filter, stored)| patch_corners(filter).map(move |corner| (filter, corner, stored.step)));
     let corners: Vec<_> = corners.collect();
     let spectra: Vec<Vec<Coefficients>> =
         corners.into_par_iter().map(|(filter, at, step)| spectrum(filter, at, step)).collect();
-    let [patches, frequencies, pairs] = [patches as usize, FREQUENCIES as usize, CHANNELS / 2];
+    let [patches, frequencies, pairs] = [spectra.len(), FREQUENCIES as usize, CHANNELS / 2];
     let [patch_stride, frequency_stride, pair_stride] = match tuning.shared_units {
         0 => [pairs, patches * pairs, 1],
         _ => [pairs * frequencies, 1, frequencies],

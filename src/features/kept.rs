@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use glam::IVec2;
 
-use super::pieces::Piece;
-use super::{Atlas, CELL_BYTES};
+use super::pieces::{Piece, share_out};
+use super::{Atlas, CELL_BYTES, Chains};
 use crate::geometry::Area;
 use crate::gpu::{Binding, Cost, Download, Kernel, Recorder, Scratch, TaskList, shader_struct};
 use crate::model::CHANNELS;
@@ -63,6 +63,18 @@ impl KeptPyramid {
         Ok(())
     }
 
+    /// It shares their buffers, and its pieces keep their indices.
+    pub fn only(&self, chains: Chains) -> Self {
+        let is_wanted = |piece: &Piece| chains.has(piece.regions[0].0.index, piece.pyramid.interval as u32);
+        let mut pieces: Vec<_> = self.pieces.iter().filter(|(piece, ..)| is_wanted(piece)).cloned().collect();
+        share_out(pieces.iter_mut().map(|(piece, ..)| piece).collect());
+        Self { pieces }
+    }
+
+    fn piece(&self, index: usize) -> &(Piece, wgpu::Buffer, Range<u64>) {
+        &self.pieces[self.pieces.partition_point(|(piece, ..)| piece.index < index)]
+    }
+
     pub fn bytes(&self) -> u64 {
         self.pieces.iter().map(|(.., bytes)| bytes.end - bytes.start).sum()
     }
@@ -83,7 +95,7 @@ impl KeptPyramid {
 
     /// Copies the cells for the atlas's piece with this index into the atlas.
     pub(super) fn restore(&self, recorder: &mut Recorder, atlas: &Atlas, index: usize) {
-        let (_, buffer, bytes) = &self.pieces[atlas.layout.pieces[index].index];
+        let (_, buffer, bytes) = self.piece(atlas.layout.pieces[index].index);
         recorder.copy(buffer, bytes.clone(), atlas.cells, place(atlas, index).start);
     }
 }
@@ -99,7 +111,7 @@ fn place(atlas: &Atlas, piece: usize) -> Range<u64> {
 pub(crate) fn gather(recorder: &mut Recorder, windows: &[Window]) -> Result<Download<1>> {
     let (mut lists, mut total) = (Vec::<(&wgpu::Buffer, TaskList<GatherTask>)>::new(), 0);
     for Window { pyramid, piece, level, cells } in windows {
-        let (piece, buffer, bytes) = &pyramid.pieces[*piece];
+        let (piece, buffer, bytes) = pyramid.piece(*piece);
         let octave = piece.regions.iter().position(|(own, _)| own.index == *level);
         let (before, rest) =
             piece.regions.split_at(octave.ok_or_else(|| Error::device("it found a window on no level"))?);

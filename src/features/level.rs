@@ -9,6 +9,32 @@ use glam::{IVec2, UVec2};
 use crate::geometry::Area;
 use crate::model::CELL_SIZE;
 
+/// A set of chains, with a bit for each.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Chains(u32);
+
+impl Chains {
+    pub const ALL: Self = Self(u32::MAX);
+    pub const NONE: Self = Self(0);
+
+    /// The one that a level belongs to.
+    pub fn of(level: i32, interval: u32) -> Self {
+        Self(1 << level.rem_euclid(interval as i32))
+    }
+
+    pub fn has(self, level: i32, interval: u32) -> bool {
+        self.0 & Self::of(level, interval).0 != 0
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn others(self) -> Self {
+        Self(!self.0)
+    }
+}
+
 /// Names a resized image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ImageId {

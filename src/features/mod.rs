@@ -22,13 +22,13 @@ use std::sync::Arc;
 use glam::{IVec2, UVec2};
 
 pub(crate) use crate::pixels::Crop;
-pub(crate) use atlas::{AtlasLayout, Region, plan};
+pub(crate) use atlas::{AtlasLayout, Region, Scan, plan};
 pub(crate) use crops::{CropFeatures, box_features, crop, crop_in_context};
 pub(crate) use grid::CellGrid;
 pub(crate) use kept::{KeptPyramid, Window, gather};
-pub(crate) use level::Pyramid;
+pub(crate) use level::{Chains, Pyramid};
 pub(crate) use pixels::SPARE_BYTES;
-pub(crate) use request::{Request, Selection, Tiling};
+pub(crate) use request::{Request, Tiling};
 
 use crate::gpu::{Recorder, Scratch};
 use crate::model::CHANNELS;

@@ -3,8 +3,8 @@
 use glam::IVec2;
 use smallvec::SmallVec;
 
+use super::Request;
 use super::level::{Level, Pyramid};
-use super::{Request, Selection};
 use crate::geometry::Area;
 use crate::{Error, Result};
 
@@ -47,16 +47,19 @@ pub(super) fn cut(pyramid: Pyramid, request: &Request, budget: u64) -> Result<Ve
     let (levels, mut pieces) = (request.levels.start..request.levels.end.min(pyramid.end_level()), Vec::new());
     for chain in 0..pyramid.interval {
         let indices = levels.clone().filter(|index| index.rem_euclid(pyramid.interval) == chain);
-        let indices = indices.filter(|&index| request.selection.has_level(index, request.interval));
         let roots: Vec<Level> =
             indices.map(|index| pyramid.level(index)).filter(|level| !level.feature_area().is_empty()).collect();
         cut_chain(pyramid, request, &roots, budget, &mut pieces)?;
     }
-    let total: f32 = pieces.iter().map(Piece::root_positions).sum();
-    for (index, piece) in pieces.iter_mut().enumerate() {
-        (piece.index, piece.share) = (index, piece.root_positions() / total);
-    }
+    pieces.iter_mut().enumerate().for_each(|(index, piece)| piece.index = index);
+    share_out(pieces.iter_mut().collect());
     Ok(pieces)
+}
+
+/// Sets the shares of all of an image's pieces.
+pub(super) fn share_out(pieces: Vec<&mut Piece>) {
+    let total: f32 = pieces.iter().map(|piece| piece.root_positions()).sum();
+    pieces.into_iter().for_each(|piece| piece.share = piece.root_positions() / total);
 }
 
 /// Divides a chain's finest root levels, until the rest fits as one piece. Selected areas are pieces of their own.
@@ -73,8 +76,8 @@ fn cut_chain(pyramid: Pyramid, request: &Request, roots: &[Level], budget: u64, 
             let piece = Piece::new(pyramid, request, regions, positions);
             (!positions.is_empty() && piece.regions.iter().all(|(_, area)| !area.is_empty())).then_some(piece)
         };
-        if let Selection::Areas(areas) = &request.selection {
-            for &(_, area) in areas.iter().filter(|(level, _)| *level == root.index) {
+        if !request.chains.has(root.index, request.interval) {
+            for &(_, area) in request.areas.iter().filter(|(level, _)| *level == root.index) {
                 match piece(area, false) {
                     Some(whole) if whole.bytes > budget => {
                         let blocks = blocks(root, finer, request, budget)?;

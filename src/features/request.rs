@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use glam::IVec2;
 
-use super::level::{Level, Pyramid};
+use super::level::{Chains, Level, Pyramid};
 use crate::geometry::Area;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -12,7 +12,9 @@ pub(crate) struct Request {
     pub interval: u32,
     /// The levels that roots lie on. Those past the pyramid's end are ignored.
     pub levels: Range<i32>,
-    pub selection: Selection,
+    /// Their chains that are wanted whole, and the root positions that are wanted on others. The areas do not overlap.
+    pub chains: Chains,
+    pub areas: Vec<(i32, Area)>,
     /// Whether each needs the level an octave finer too.
     pub parts: bool,
     /// How many root cells before and after a root's position its score depends on.
@@ -25,31 +27,11 @@ pub(crate) struct Request {
     pub position_margin: i32,
 }
 
-/// Which root positions of a request's levels are wanted.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Selection {
-    All,
-    /// Those on this many levels of each octave, evenly spread.
-    Chains(u32),
-    /// Those in these areas of these levels. The areas do not overlap.
-    Areas(Vec<(i32, Area)>),
-}
-
 /// A search reads cells in square tiles that start `step` cells apart, and reach `overlap` cells into the next.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Tiling {
     pub step: i32,
     pub overlap: i32,
-}
-
-impl Selection {
-    pub fn has_level(&self, level: i32, interval: u32) -> bool {
-        match self {
-            Self::All => true,
-            Self::Chains(count) => level.rem_euclid(interval as i32) as u32 * count % interval < *count,
-            Self::Areas(areas) => areas.iter().any(|(own, _)| *own == level),
-        }
-    }
 }
 
 impl Tiling {
@@ -74,7 +56,8 @@ impl Request {
         Self {
             interval,
             levels,
-            selection: Selection::All,
+            chains: Chains::ALL,
+            areas: Vec::new(),
             parts: false,
             reach: [IVec2::splat(2); 2],
             tiling: Tiling { step: 1, overlap: 0 },
@@ -84,10 +67,11 @@ impl Request {
         }
     }
 
-    /// A request that serves both. They must have the same interval, selection and tiling.
+    /// A request that serves both. They must have the same interval and tiling, and no areas.
     pub fn merged(self, other: Self) -> Self {
         Self {
             levels: self.levels.start.min(other.levels.start)..self.levels.end.max(other.levels.end),
+            chains: self.chains.union(other.chains),
             parts: self.parts || other.parts,
             reach: [0, 1].map(|side| self.reach[side].max(other.reach[side])),
             cell_bytes: self.cell_bytes.max(other.cell_bytes),
@@ -102,12 +86,10 @@ impl Request {
         Area::new(positions.min - self.reach[0], positions.max + self.reach[1])
     }
 
-    /// The tiles that the parts, or else the roots, at these positions of a level are convolved on.
-    pub fn tiles(&self, pyramid: &Pyramid, level: i32, positions: Area) -> u64 {
-        let (cells, scale) = (self.cells_for(positions), 1 + i32::from(self.parts));
-        let level = pyramid.level(level - (scale - 1) * pyramid.interval);
-        let cells = Area::new(scale * cells.min, scale * cells.max).intersection(level.feature_area());
-        ((self.tiling.corners(&level, cells).size() + self.tiling.step - 1) / self.tiling.step)
+    /// The tiles that the parts, or else the roots, of a level are convolved on.
+    pub fn tiles(&self, pyramid: &Pyramid, level: i32) -> u64 {
+        let level = pyramid.level(level - i32::from(self.parts) * pyramid.interval);
+        ((self.tiling.corners(&level, level.feature_area()).size() + self.tiling.step - 1) / self.tiling.step)
             .as_u64vec2()
             .element_product()
     }

@@ -12,6 +12,7 @@ pub(crate) struct Area {
 impl Area {
     /// Larger than any image, yet safe to double and to offset.
     pub const EVERYWHERE: Self = Self { min: IVec2::splat(-(1 << 24)), max: IVec2::splat(1 << 24) };
+    pub const NOWHERE: Self = Self { min: IVec2::ZERO, max: IVec2::ZERO };
 
     pub fn new(min: IVec2, max: IVec2) -> Self {
         Self { min, max }

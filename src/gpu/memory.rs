@@ -30,6 +30,7 @@ pub(crate) enum Scratch {
     GradientsOrSpectra,
     HistogramsOrResponses,
     CellsOrScores,
+    SpotScores,
     Products,
     /// A further page of halved images, for a photo that needs more than one.
     Overflow(usize),

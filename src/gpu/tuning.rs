@@ -43,6 +43,9 @@ pub struct Tuning {
     pub(crate) batch_pixels: u64,
     /// Work is submitted before it exceeds this many operations. Windows resets a GPU that is busy for 2 s.
     pub(crate) submission_operations: u64,
+    /// Detection prunes a search by default from this product of pixels and filter patches on. A smaller one takes less
+    /// time than its second round trip would.
+    pub(crate) pruned_work: u64,
     /// Moves two words as one 64-bit word: software adapters pay for each word, whatever its width.
     pub(crate) wide_words: bool,
     /// Keeps filter weights in uniform buffers, at the price of more dispatches.
@@ -61,6 +64,7 @@ impl Tuning {
         buffer_bytes: 256 << 20,
         batch_pixels: 1 << 20,
         submission_operations: 1 << 36,
+        pruned_work: 1 << 27,
         wide_words: false,
         uniform_weights: false,
         grid_width: 1 << 15,
@@ -75,6 +79,7 @@ impl Tuning {
         buffer_bytes: 128 << 20,
         batch_pixels: 1 << 17,
         submission_operations: 1 << 33,
+        pruned_work: 1 << 22,
         wide_words: true,
         ..Self::HARDWARE
     };

@@ -28,6 +28,7 @@ pub(crate) use models::object_number;
 pub use models::{load_model, load_models};
 pub(crate) use pictures::{check_pictures, picture_paths, redraw};
 pub use search::Detecting;
+pub(crate) use search::Effort;
 pub use train::{Trained, Training};
 pub(crate) use verify::VerifyArguments;
 

@@ -9,12 +9,21 @@ use crate::detect::Threshold;
 use crate::geometry::Calibration;
 use crate::{DetectOptions, Detector, Model, Result};
 
+#[derive(clap::Args, Clone, Copy)]
+pub(crate) struct Effort {
+    /// Skip more windows; it misses a few objects
+    #[arg(long)]
+    fast: bool,
+    /// Score every window, also with large models or many
+    #[arg(long, conflicts_with = "fast")]
+    exact: bool,
+}
+
 // What detecting and scoring share.
 #[derive(clap::Args)]
 pub(super) struct Search {
-    /// Search from coarse to fine; it misses a few objects
-    #[arg(long)]
-    fast: bool,
+    #[command(flatten)]
+    effort: Effort,
     #[command(flatten)]
     pub verify: VerifyArguments,
     /// Skip objects whose box has, on its longer side, fewer pixels; a large size saves time, and 30 makes the built-in car find far cars
@@ -43,11 +52,17 @@ pub struct Detecting {
     search: Search,
 }
 
+impl Effort {
+    pub fn options(self) -> DetectOptions {
+        DetectOptions { fast: self.fast, exact: self.exact, ..DetectOptions::default() }
+    }
+}
+
 impl Search {
     /// Without those for poses.
     pub fn options(&self, threshold: Threshold) -> DetectOptions {
-        let Self { fast, min_size, max_size, .. } = *self;
-        DetectOptions { fast, min_size, max_size, ..DetectOptions::with_threshold(threshold) }
+        let Self { effort, min_size, max_size, .. } = *self;
+        DetectOptions { threshold, min_size, max_size, ..effort.options() }
     }
 
     /// It starts with the first of the cameras.

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::geometry::BoundingBox;
+
 /// Non-maximum suppression drops a box where a better one exceeds either limit.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Nms {
@@ -46,6 +48,12 @@ pub struct Pooling {
     pub offset: f32,
     /// The size bias stretches what a score has above this, so doubtful detections keep their order.
     pub size_bias_from: f32,
+}
+
+impl Nms {
+    pub(crate) fn suppresses(self, better: &BoundingBox, other: &BoundingBox) -> bool {
+        better.intersection(other).area() > self.max_covered * other.area() || better.iou(other) > self.max_iou
+    }
 }
 
 impl Default for Nms {

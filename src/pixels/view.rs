@@ -127,8 +127,8 @@ impl<'a> ImageView<'a> {
     /// The pixel must be in the image.
     #[inline]
     pub(crate) fn rgb(&self, x: u32, y: u32) -> [u8; 3] {
-        let red = self.offset(x, y);
-        [0, 1, 2].map(|c| self.bytes[red.wrapping_add_signed(c * self.strides.channel)])
+        let (red, step) = (self.offset(x, y), self.strides.channel);
+        [self.bytes[red], self.bytes[red.wrapping_add_signed(step)], self.bytes[red.wrapping_add_signed(2 * step)]]
     }
 
     /// Some of its rows as RGB bytes without gaps. They are copied only if they are not stored so.

@@ -26,9 +26,17 @@ pub(crate) struct Block {
 
 /// Turns cells, in which `one` stands for a feature of 1, into dense features: less a typical cell, in bytes.
 pub(crate) fn quantiser<T: Copy + Into<f32>>(one: f32) -> impl Fn([T; CHANNELS]) -> [i8; CHANNELS] {
-    // Shifted to be positive, so that the cast rounds down.
-    let shifts: [f32; CHANNELS] = std::array::from_fn(|channel| 128.5 - typical_feature(channel) * DENSE_STEPS);
-    move |cell| std::array::from_fn(|c| ((cell[c].into() * (DENSE_STEPS / one) + shifts[c]) as u8 ^ 128) as i8)
+    // Adding it leaves a rounded number in the mantissa's low bits. A cast would go number by number.
+    const ROUNDER: f32 = (3 << 22) as f32;
+    let typical: [f32; CHANNELS] = std::array::from_fn(|channel| typical_feature(channel) * DENSE_STEPS);
+    move |cell| {
+        let mut bytes = [0; CHANNELS];
+        for channel in 0..CHANNELS {
+            let steps = (cell[channel].into() * (DENSE_STEPS / one) - typical[channel]).clamp(-128.0, 127.0);
+            bytes[channel] = (steps + ROUNDER).to_bits() as i8;
+        }
+        bytes
+    }
 }
 
 /// Runs a loop with the CPU's widest vectors. Each lane sums in a fixed order, so the result is the same on any CPU.

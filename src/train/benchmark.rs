@@ -9,7 +9,9 @@ use super::mixture::INTERVAL;
 use super::plan::grid::ViewGrid;
 use super::scenes::sizing::{LEAST_ROOT_AREA, Scenes};
 use crate::data::Mesh;
+use crate::dpm::Scope;
 use crate::engine::Engine;
+use crate::features::Chains;
 use crate::geometry::Period;
 use crate::gpu::Gpu;
 use crate::{Result, dpm};
@@ -29,7 +31,8 @@ pub fn time_renderings(gpu: &Gpu, meshes: &[Mesh]) -> Result<(usize, Duration)> 
     let engine = &mut Engine::new(gpu);
     let mut pyramids = Pyramids::new(SceneRenderer::new(engine.recorder(), meshes, &scenes)?, request, 0);
     let mut run = |indices: &[usize]| {
-        indices.chunks(VIEWS).try_for_each(|batch| pyramids.get(engine, &scenes, batch).map(drop))?;
+        let scopes = vec![Scope::new(0..i32::MAX, Chains::ALL); VIEWS];
+        indices.chunks(VIEWS).try_for_each(|batch| pyramids.get(engine, &scenes, batch, &scopes).map(drop))?;
         engine.recorder().download([]).and_then(|nothing| pollster::block_on(nothing.read(|[]| ())))
     };
     let renderings: Vec<usize> = (0..scenes.len()).filter(|&index| scenes[index].rendering().is_some()).collect();

@@ -1,5 +1,7 @@
 //! The one trainer behind all methods: a warm start, rounds with roots alone, and rounds with parts.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use glam::BVec2;
 
@@ -34,7 +36,8 @@ use crate::model::{Common, Model, Nms, Pooling, Shape, StarModel, ViewpointClass
 use crate::solver::Solution;
 use crate::{Error, Result, dpm};
 
-/// The relative duality gaps at which the solver stops: between batches, after a round, and at the very end.
+/// The relative duality gaps at which the solver stops: between batches or for roots that are only a start, after any
+/// other round, and at the very end.
 const BATCH_GAP: f64 = 0.05;
 const ROUND_GAP: f64 = 0.01;
 const FINAL_GAP: f64 = 0.001;
@@ -43,9 +46,6 @@ const SIZE_BIAS: f32 = 1.0;
 const RECALL_THRESHOLD: f32 = -1.2;
 /// voc-release5's rule also drops an object that stands half behind another.
 const NMS: Nms = Nms { max_covered: 0.8, max_iou: 0.35 };
-/// With more backgrounds, a model with many views mines them on the coarse stage's levels alone: another photo gives
-/// fresher negatives than the next level of the same one.
-const MANY_BACKGROUNDS: usize = 500;
 /// Where a larger share of the objects is too small, the extra octave is searched in images of up to so many pixels.
 /// They then take as long as four times that.
 const MANY_SMALL: f32 = 0.05;
@@ -182,18 +182,14 @@ impl Plan<'_> {
         let stretches =
             self.shape.iter().flat_map(|shape| self.meshes.iter().map(|mesh| parts_3d::stretch(mesh, shape)));
         let request = dpm::request_for_any(INTERVAL, mixture.largest_root().max(parts::PART_SIZE));
-        let mut pyramids = Pyramids::new(renderer, request, self.settings.cache_bytes);
-        let backgrounds = self.scenes.all.iter().filter(|scene| scene.is_background()).count();
-        if self.recipe.method.has_views() && backgrounds > MANY_BACKGROUNDS {
-            pyramids.background_levels = crate::detect::coarse_to_fine::coarse_stage(INTERVAL);
-        }
         Miner {
             scenes: &self.scenes.all,
             loss: Loss { method: self.recipe.method, grid: &self.recipe.grid },
             stretches: stretches.collect(),
             loans: loans.collect(),
             whole_only: false,
-            pyramids,
+            takers: BTreeMap::new(),
+            pyramids: Pyramids::new(renderer, request, self.settings.cache_bytes),
             engine,
         }
     }
@@ -245,6 +241,8 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
             let unseen: Vec<_> = kept_back.filter(|scene| !scene.is_turned()).collect();
             state.threshold = Some(calibration::threshold(&self.miner.engine.gpu, self.model(state).into(), &unseen)?);
         }
+        let takers = state.examples.placements.iter().filter(|_| round.has_parts);
+        self.miner.takers = takers.map(|(object, placement)| (*object, placement.component)).collect();
         if round.starts_stage {
             state.examples = Examples::default();
             let (Plan { recipe, meshes, shape, .. }, Miner { pyramids, engine, .. }) = (self.plan, &mut self.miner);
@@ -262,7 +260,14 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
         }
         self.miner.whole_only = self.plan.design.whole_first && round.whole_only;
         self.mine_round(state, round)?;
-        let tolerance = if number + 1 == rounds.len() { FINAL_GAP } else { ROUND_GAP };
+        let is_start = !round.has_parts && self.plan.recipe.parts > 0;
+        let tolerance = if number + 1 == rounds.len() {
+            FINAL_GAP
+        } else if is_start {
+            BATCH_GAP
+        } else {
+            ROUND_GAP
+        };
         let Solution { objective, gap } = state.examples.solve(&mut state.mixture.weights, tolerance);
         if state.examples.placements.is_empty() {
             return Err(Error::UnusableData("no window fits any object; their boxes differ too much in shape".into()));
@@ -299,7 +304,7 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
                         state.examples.solve(&mut state.mixture.weights, BATCH_GAP);
                     });
                 }
-                self.miner.mine(&searched, batch)
+                self.miner.mine(&searched, batch, |scene| round.chains(scene))
             })?;
             findings.into_iter().for_each(|finding| state.examples.add(finding, self.plan.costs(round.has_parts)));
             done += round.work(scenes, batch);

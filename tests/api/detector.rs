@@ -1,5 +1,4 @@
 use dpm3d::detect::Threshold;
-use dpm3d::geometry::azimuth_distance;
 use dpm3d::gpu::Tuning;
 use dpm3d::image::RgbImage;
 use dpm3d::{BoundingBox, DetectOptions, Detection, Detector, Error, Gpu, Model, wgpu};
@@ -11,43 +10,15 @@ fn detector(gpu: &Gpu, models: &[Model]) -> Detector {
     Detector::new(gpu, models.to_vec(), DetectOptions::with_threshold(Threshold::Score(-0.5))).unwrap()
 }
 
+fn has_twin(found: &[Detection], a: &Detection) -> bool {
+    found.iter().any(|b| a.bounding_box == b.bounding_box && (a.score - b.score).abs() < 1e-3)
+}
+
 fn assert_same(found: &[Detection], expected: &[Detection]) {
     assert!(!expected.is_empty());
     assert_eq!(found.len(), expected.len());
-    for a in expected {
-        let is_twin = |b: &Detection| a.bounding_box == b.bounding_box && (a.score - b.score).abs() < 1e-3;
-        assert!(found.iter().any(is_twin), "{a:?} has no twin");
-    }
-}
-
-#[test]
-fn coarse_to_fine_search_finds_what_the_exact_search_finds_in_a_photo() {
-    let photo = dpm3d::data::read_image("assets/sample.jpg").unwrap();
-    let small = gpu().with_tuning(gpu().tuning().with_buffer_limit(4 << 20));
-    let [exact, fast, tiled] = [(gpu(), false), (gpu(), true), (small, true)].map(|(gpu, fast)| {
-        let mut options = dpm3d::DetectOptions::default();
-        options.fast = fast;
-        dpm3d::Detector::new(&gpu, vec![dpm3d::Model::built_in("street-car").unwrap()], options)
-            .unwrap()
-            .detect(&photo)
-            .unwrap()
-    });
-    let operations = |fast: bool| {
-        let mut options = DetectOptions::default();
-        options.fast = fast;
-        let stages =
-            Detector::new(&gpu(), vec![Model::built_in("street-car").unwrap()], options).unwrap().profile(&photo);
-        stages.unwrap().iter().map(|stage| stage.operations).sum::<u64>()
-    };
-    assert!(operations(true) < operations(false) * 3 / 4);
-    assert!(exact.len() >= 3 && fast.len() == exact.len() && tiled.len() == exact.len());
-    for (wanted, others) in exact.iter().zip(fast.iter().zip(&tiled)) {
-        let is_twin = |other: &Detection| {
-            other.bounding_box.iou(&wanted.bounding_box) > 0.95
-                && (other.score - wanted.score).abs() < 0.05
-                && azimuth_distance(other.azimuth.unwrap(), wanted.azimuth.unwrap()) < 3.0
-        };
-        assert!(is_twin(others.0) && is_twin(others.1), "{wanted:?} against {others:?}");
+    for one in expected {
+        assert!(has_twin(found, one), "{one:?} has no twin");
     }
 }
 
@@ -76,9 +47,11 @@ fn small_device_limits_and_other_tunings_give_the_same_detections() {
     };
     let (models, image) = ([random_model(7, 2, 3, 6)], random_image(7, 900, 620));
     let expected = detector(&gpu(), &models).detect(&image).unwrap();
-    for gpu in [Gpu::open_adapter(None, Some(limits)).unwrap(), gpu().with_tuning(Tuning::HARDWARE)] {
-        assert_same(&detector(&gpu, &models).detect(&image).unwrap(), &expected);
-    }
+    assert_same(&detector(&Gpu::open_adapter(None, Some(limits)).unwrap(), &models).detect(&image).unwrap(), &expected);
+    // Its products are rounded otherwise, which decides a few ties between windows.
+    let found = detector(&gpu().with_tuning(Tuning::HARDWARE), &models).detect(&image).unwrap();
+    let twins = expected.iter().filter(|one| has_twin(&found, one)).count();
+    assert!(twins > 500 && 100 * twins >= 99 * expected.len().max(found.len()), "{twins} of {}", expected.len());
 }
 
 #[test]
@@ -198,20 +171,6 @@ fn of_more_windows_than_fit_the_best_are_kept() {
     };
     let all = detect(&gpu().with_tuning(gpu().tuning().with_buffer_limit(2 << 20)), -99.0);
     assert_eq!(all[..100], detect(&gpu(), all[100].score)[..]);
-}
-
-#[test]
-fn a_flood_of_windows_costs_coarse_to_fine_search_less_than_the_exact_search() {
-    let mut model = random_model(5, 6, 4, 6);
-    (model.interval, model.recall_threshold) = (10, -9.0);
-    let [exact, fast] = [false, true].map(|fast| {
-        let mut options = DetectOptions::with_threshold(Threshold::Score(-3.0));
-        options.fast = fast;
-        let stages =
-            Detector::new(&gpu(), vec![model.clone()], options).unwrap().profile(&random_image(5, 400, 300)).unwrap();
-        stages.iter().map(|stage| stage.operations).sum::<u64>()
-    });
-    assert!(fast > exact / 2 && fast < exact, "{fast} against {exact} operations");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use glam::IVec2;
 use image::RgbImage;
 use pollster::block_on;
 use proptest::prelude::*;
@@ -8,10 +9,10 @@ use super::support::oracle::{self, Features, Scorer};
 use super::support::{cases, gpu, random_image, random_star, star};
 use super::{levels, limited, tunings};
 use crate::AsImageView;
-use crate::dpm::{Adjustment, Avoided, Hit, LoadedModel, Query, Target};
+use crate::dpm::{Adjustment, Avoided, Hit, LoadedModel, Query, Scope, Spot, Target};
 use crate::engine::Engine;
-use crate::features::{Cell, FEATURE_STEPS, Input, KeptPyramid, Pyramid, Window};
-use crate::geometry::BoundingBox;
+use crate::features::{Cell, Chains, FEATURE_STEPS, Input, KeptPyramid, Pyramid, Window};
+use crate::geometry::{Area, BoundingBox};
 use crate::gpu::Gpu;
 use crate::model::{Model, StarModel};
 
@@ -47,15 +48,15 @@ pub struct Searched {
 
 impl Searched {
     pub fn new(gpu: &Gpu, model: &StarModel, image: &RgbImage, queries: Vec<Query>) -> Self {
+        Self::within(gpu, model, image, Scope::new(model.finest_level()..99, Chains::ALL), queries)
+    }
+
+    fn within(gpu: &Gpu, model: &StarModel, image: &RgbImage, scope: Scope, queries: Vec<Query>) -> Self {
         let mut engine = Engine::new(gpu);
         let loaded = LoadedModel::new(engine.recorder(), model.clone()).unwrap();
         let request = loaded.request(model.finest_level()..99);
         let pyramid = block_on(engine.keep(&[Input::photo(image.as_view(), &request)])).unwrap().remove(0);
-        let targets = [Target {
-            model: &loaded,
-            levels: [model.finest_level()].map(|finest| finest..99).into(),
-            queries: vec![queries],
-        }];
+        let targets = [Target { model: &loaded, scopes: vec![scope], queries: vec![queries] }];
         let hits = block_on(engine.search(&[Input::Kept(&pyramid)], &targets)).unwrap().concat().concat();
         let (atlases, mut levels) = levels(&engine, &[Input::Kept(&pyramid)]);
         Self { model: model.clone(), levels: levels.remove(0), engine, pyramid, atlases, hits }
@@ -131,6 +132,33 @@ proptest! {
         model.extra_octave = seed % 2 == 0;
         for gpu in tunings() {
             Searched::new(&gpu, &model, &random_image(seed, width, height), vec![everything()]).assert_complete_and_exact();
+        }
+    }
+
+    #[test]
+    fn spots_give_their_windows_as_the_whole_search_does(seed: u64, width in 60..200u32, height in 60..200u32) {
+        let (model, image) = (tempered(random_star(seed, 4, seed as u32 % 4, 8)), random_image(seed, width, height));
+        let (rng, chains) = (&mut fastrand::Rng::with_seed(seed), Chains::of(0, model.interval));
+        let places = (0..4).flat_map(|component| (0..9).map(move |level| (component, level)));
+        let spots = places.filter(|(_, level)| !chains.has(*level, model.interval)).map(|(component, level)| {
+            let corner = IVec2::new(rng.i32(-9..12), rng.i32(-9..12));
+            Spot { component, level, area: Area::new(corner, corner + IVec2::new(rng.i32(1..20), rng.i32(1..20))) }
+        });
+        let scope = Scope { spots: spots.collect(), ..Scope::new(0..99, chains) };
+        let holds = |hit: &&Hit| {
+            let is_at = |spot: &Spot| (spot.component, spot.level) == (hit.component, hit.level);
+            let within = |area: Area| hit.position.cmpge(area.min).all() && hit.position.cmplt(area.max).all();
+            (hit.level >= 0 && chains.has(hit.level, model.interval)) || scope.spots.iter().any(|spot| is_at(spot) && within(spot.area))
+        };
+        let by_place = |hit: &Hit| ((hit.component, hit.level, hit.position.to_array()), hit.score);
+        let whole = Searched::new(&gpu(), &model, &image, vec![everything()]);
+        let wanted: BTreeMap<Place, f32> = whole.hits.iter().filter(holds).map(by_place).collect();
+        for gpu in tunings().into_iter().chain([limited(3 << 20)]) {
+            let hits = Searched::within(&gpu, &model, &image, scope.clone(), vec![everything()]).hits;
+            prop_assert_eq!(hits.len(), wanted.len());
+            for (place, score) in hits.iter().map(by_place) {
+                prop_assert!(f64::from(wanted[&place] - score).abs() < TOLERANCE, "{:?}", place);
+            }
         }
     }
 

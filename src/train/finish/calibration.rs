@@ -21,6 +21,13 @@ const FEWEST_ALARMS: usize = 16;
 pub(crate) const PHOTO_PIXELS: f32 = 500.0 * 400.0;
 /// A model that has seen only generated clutter scores so much higher on the backgrounds of photos.
 const CLUTTER_MARGIN: f32 = 0.35;
+/// Training puts objects at about 1. A tail that is fitted to a few look-alikes can reach far past that.
+const MOST_THRESHOLD: f32 = 0.5;
+
+/// The scores near a threshold are all that matters here, and `fast` keeps those.
+fn above(score: f32) -> DetectOptions {
+    DetectOptions { fast: true, ..DetectOptions::with_threshold(Threshold::Score(score)) }
+}
 
 /// The threshold with the best F-score on `unseen`, drawn towards the prior where they hold few objects.
 pub(crate) fn threshold(gpu: &Gpu, model: Model, unseen: &[&Scene]) -> Result<f32> {
@@ -29,7 +36,7 @@ pub(crate) fn threshold(gpu: &Gpu, model: Model, unseen: &[&Scene]) -> Result<f3
         return quiet_threshold(gpu, model, unseen);
     }
     let labelled = |scene: &&Scene| LabelledImage::new("", scene.labels().cloned().collect());
-    let mut detector = Detector::new(gpu, vec![model], DetectOptions::with_threshold(Threshold::Score(-1.0)))?;
+    let mut detector = Detector::new(gpu, vec![model], above(-1.0))?;
     let results = detector.detect_stream(unseen.iter().map(|scene| scene.pixels()));
     let detections = results.map(|result| Ok(result?.1)).collect::<Result<Vec<_>>>()?;
     let evaluation = eval::evaluate(&Dataset::new(unseen.iter().map(labelled).collect()), &class, &detections)?;
@@ -50,7 +57,7 @@ fn quiet_threshold(gpu: &Gpu, model: Model, unseen: &[&Scene]) -> Result<f32> {
     }
     let FalseAlarms { level, decade } = FalseAlarms::of(gpu, model, -1.0, unseen.iter().map(|scene| scene.pixels()))?;
     let generated = unseen.iter().filter(|scene| scene.path().is_none()).count() as f32 / unseen.len() as f32;
-    Ok((level + QUIET_DECADES * decade).max(PRIOR_THRESHOLD + generated * CLUTTER_MARGIN))
+    Ok((level + QUIET_DECADES * decade).clamp(PRIOR_THRESHOLD + generated * CLUTTER_MARGIN, MOST_THRESHOLD))
 }
 
 /// How a model scores on backgrounds. Its best false alarms are taken to thin out exponentially.
@@ -69,7 +76,7 @@ impl FalseAlarms {
         floor: f32,
         backgrounds: impl Iterator<Item = Result<I>>,
     ) -> Result<Self> {
-        let mut detector = Detector::new(gpu, vec![model], DetectOptions::with_threshold(Threshold::Score(floor)))?;
+        let mut detector = Detector::new(gpu, vec![model], above(floor))?;
         let (mut scores, mut images, mut pixels) = (Vec::new(), 0, 0);
         for result in detector.detect_stream(backgrounds) {
             let (image, found) = result?;

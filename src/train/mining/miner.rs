@@ -1,5 +1,7 @@
 //! Searches scenes for latent positives, violated constraints and hard negatives, with the detector's passes.
 
+use std::collections::BTreeMap;
+
 use glam::Vec3;
 use rayon::prelude::*;
 
@@ -8,13 +10,13 @@ use super::examples::{Finding, Placement, PositiveKey, WindowKey};
 use super::loss::Loss;
 use super::pyramids::Pyramids;
 use crate::Result;
-use crate::dpm::{Hit, LoadedModel, Query, Target};
+use crate::dpm::{Hit, LoadedModel, Query, Scope, Spot, SpotPlanner, Target};
 use crate::engine::Engine;
-use crate::features::{Input, KeptPyramid};
+use crate::features::{Chains, Input, KeptPyramid, Pyramid};
 use crate::geometry::BoundingBox;
 use crate::model::StarModel;
 use crate::train::cad::placement::{PartResponses, place_jointly};
-use crate::train::mixture::Mixture;
+use crate::train::mixture::{INTERVAL, Mixture};
 use crate::train::scenes::scene::{ObjectId, Scene};
 
 /// The most new constraints for an object, and the most new negatives from a scene, in one visit.
@@ -55,34 +57,72 @@ pub(crate) struct Miner<'a> {
     pub loans: Vec<PositiveKey>,
     /// Leaves truncated objects out. Weak filters would give them a component of their own, with half of it unused.
     pub whole_only: bool,
+    /// The component that took an object in the last round. Only that one looks at it on every level.
+    pub takers: BTreeMap<ObjectId, usize>,
     pub pyramids: Pyramids,
     pub engine: Engine,
 }
 
 impl Miner<'_> {
-    /// The findings in a batch of scenes, in a fixed order.
-    pub fn mine(&mut self, mixture: &Mixture, batch: &[usize]) -> Result<Vec<Finding>> {
+    /// The findings in a batch of scenes, in a fixed order. Each scene is searched whole on its `chains`.
+    pub fn mine(
+        &mut self,
+        mixture: &Mixture,
+        batch: &[usize],
+        chains: impl Fn(usize) -> Chains + Sync,
+    ) -> Result<Vec<Finding>> {
         let loaded = LoadedModel::new(self.engine.recorder(), mixture.model(""))?;
-        let pyramids = self.pyramids.get(&mut self.engine, self.scenes, batch)?;
-        pollster::block_on(self.findings(mixture, &loaded, batch, &pyramids))
+        let plan = |&scene: &usize| {
+            let roles = self.roles(scene);
+            let queries: Vec<Query> = roles.iter().map(|&role| self.query(mixture, scene, role)).collect();
+            let scope = self.scope(&loaded, scene, (&roles, &queries), chains(scene));
+            (roles, (queries, scope))
+        };
+        let (roles, (queries, scopes)): (Vec<_>, (Vec<_>, Vec<_>)) = batch.par_iter().map(plan).unzip();
+        let pyramids = self.pyramids.get(&mut self.engine, self.scenes, batch, &scopes)?;
+        let visit = |((&scene, pyramid), roles)| Visit { scene, pyramid, roles, hits: Vec::new() };
+        let visits = batch.iter().zip(&pyramids).zip(roles).map(visit).collect();
+        pollster::block_on(self.findings(mixture, Target { model: &loaded, scopes, queries }, visits))
+    }
+
+    /// The chains whole, and on the others the windows that may be positives.
+    fn scope(
+        &self,
+        loaded: &LoadedModel,
+        scene: usize,
+        (roles, queries): (&[Role], &[Query]),
+        chains: Chains,
+    ) -> Scope {
+        let (model, pyramid) = (&loaded.model, Pyramid::new(self.scenes[scene].size().into(), INTERVAL));
+        let mut planner = SpotPlanner::new(loaded, &self.pyramids.request, pyramid, chains.others());
+        for (&role, query) in roles.iter().zip(queries) {
+            let Role::Positive { object, borrower } = role else { continue };
+            let taker = borrower.or(self.takers.get(&ObjectId { scene, object }).copied());
+            let components =
+                (0..model.components.len()).filter(|&own| taker.map_or(query.allows(own), |only| only == own));
+            for (component, level) in components.flat_map(|own| (0..pyramid.end_level()).map(move |level| (own, level)))
+            {
+                let size = [model.size_of(model.components[component].root)];
+                planner.add(Spot {
+                    component,
+                    level,
+                    area: query.positions(size.into_iter(), Pyramid::cell_pixels(level, INTERVAL)),
+                });
+            }
+        }
+        let rest = planner.quickest();
+        Scope { chains: chains.union(rest.chains), ..rest }
     }
 
     async fn findings(
         &self,
         mixture: &Mixture,
-        loaded: &LoadedModel,
-        batch: &[usize],
-        pyramids: &[KeptPyramid],
+        target: Target<'_>,
+        mut visits: Vec<Visit<'_>>,
     ) -> Result<Vec<Finding>> {
-        let visit = |(&scene, pyramid)| Visit { scene, pyramid, roles: self.roles(scene), hits: Vec::new() };
-        let (model, mut visits) = (&loaded.model, batch.iter().zip(pyramids).map(visit).collect::<Vec<_>>());
-        let queries = |visit: &Visit| visit.roles.iter().map(|&role| self.query(mixture, visit.scene, role)).collect();
-        let target = Target {
-            model: loaded,
-            levels: vec![0..i32::MAX; visits.len()],
-            queries: visits.iter().map(queries).collect(),
-        };
-        let found = self.engine.search(&pyramids.iter().map(Input::Kept).collect::<Vec<_>>(), &[target]).await?;
+        let (model, inputs) =
+            (&target.model.model, visits.iter().map(|visit| Input::Kept(visit.pyramid)).collect::<Vec<_>>());
+        let found = self.engine.search(&inputs, &[target]).await?;
         visits.par_iter_mut().zip(&found[0]).for_each(|(visit, hits)| {
             visit.hits = self.choose(mixture, model, &self.scenes[visit.scene], &visit.roles, hits);
         });

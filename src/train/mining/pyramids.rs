@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 
+use crate::dpm::Scope;
 use crate::engine::Engine;
-use crate::features::{Input, KeptPyramid, Request, Selection, Source};
+use crate::features::{Chains, Input, KeptPyramid, Request, Source};
 use crate::train::cad::scene_renderer::{SceneRenderer, decode, runs};
+use crate::train::mixture::INTERVAL;
 use crate::train::scenes::scene::Scene;
 use crate::{AsImageView, Result};
 
 pub(crate) struct Pyramids {
     pub renderer: SceneRenderer,
-    request: Request,
-    /// The levels that scenes without the class get.
-    pub background_levels: Selection,
+    /// That of a whole pyramid.
+    pub request: Request,
     /// Rounds visit all scenes in turn, so evicting one to keep another would gain nothing.
     kept: HashMap<usize, KeptPyramid>,
     free_bytes: u64,
@@ -20,14 +21,24 @@ pub(crate) struct Pyramids {
 
 impl Pyramids {
     pub fn new(renderer: SceneRenderer, request: Request, budget_bytes: u64) -> Self {
-        Self { renderer, request, background_levels: Selection::All, kept: HashMap::new(), free_bytes: budget_bytes }
+        Self { renderer, request, kept: HashMap::new(), free_bytes: budget_bytes }
     }
 
-    /// One for each scene in `batch`. Renderings go from the rasteriser to the features within the GPU.
-    pub fn get(&mut self, engine: &mut Engine, scenes: &[Scene], batch: &[usize]) -> Result<Vec<KeptPyramid>> {
+    /// For each scene in `batch`, the chains that its scope needs. Renderings go from the rasteriser to the features
+    /// within the GPU.
+    pub fn get(
+        &mut self,
+        engine: &mut Engine,
+        scenes: &[Scene],
+        batch: &[usize],
+        scopes: &[Scope],
+    ) -> Result<Vec<KeptPyramid>> {
+        let needed = |scope: &Scope| {
+            scope.spots.iter().fold(scope.chains, |all, spot| all.union(Chains::of(spot.level, INTERVAL)))
+        };
+        let chains: HashMap<usize, Chains> = batch.iter().copied().zip(scopes.iter().map(needed)).collect();
         let missing: Vec<usize> = batch.iter().copied().filter(|index| !self.kept.contains_key(index)).collect();
-        let (thinned, mut made) =
-            (Request { selection: self.background_levels.clone(), ..self.request.clone() }, HashMap::new());
+        let (has_room, mut made) = (self.free_bytes > 0, HashMap::new());
         for run in runs(scenes, &missing) {
             let photos;
             let sources: Vec<Source> = if let Some((mesh, shots)) = self.renderer.shots(scenes, run) {
@@ -37,17 +48,22 @@ impl Pyramids {
                 photos = decode(scenes, run)?;
                 photos.iter().map(|photo| Source::Host(photo.as_view())).collect()
             };
-            let request = |index: usize| if scenes[index].is_background() { &thinned } else { &self.request };
+            let request = |index: &usize| Request {
+                chains: if has_room { Chains::ALL } else { chains[index] },
+                ..self.request.clone()
+            };
+            let requests: Vec<Request> = run.iter().map(request).collect();
             let inputs: Vec<Input> =
-                sources.into_iter().zip(run).map(|(source, &index)| Input::Pixels(source, request(index))).collect();
+                sources.into_iter().zip(&requests).map(|(source, own)| Input::Pixels(source, own)).collect();
             made.extend(run.iter().copied().zip(pollster::block_on(engine.keep(&inputs))?));
         }
-        let pyramids = batch.iter().map(|index| made.get(index).unwrap_or_else(|| &self.kept[index]).clone()).collect();
+        let pyramids = batch
+            .iter()
+            .map(|index| made.get(index).unwrap_or_else(|| &self.kept[index]).only(chains[index]))
+            .collect();
         for index in missing {
-            if let Some(rest) = self.free_bytes.checked_sub(made[&index].bytes()) {
-                self.free_bytes = rest;
-                self.kept.insert(index, made[&index].clone());
-            }
+            self.free_bytes = self.free_bytes.saturating_sub(made[&index].bytes());
+            self.kept.extend((self.free_bytes > 0).then(|| (index, made[&index].clone())));
         }
         Ok(pyramids)
     }

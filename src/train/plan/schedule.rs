@@ -3,6 +3,8 @@
 use fastrand::Rng;
 
 use super::recipe::Recipe;
+use crate::features::Chains;
+use crate::train::mixture::INTERVAL;
 use crate::train::scenes::scene::Scene;
 
 const ROOT_ROUNDS: usize = 3;
@@ -16,6 +18,11 @@ const CALIBRATION_STRIDE: usize = 8;
 const MOST_KEPT_BACK: usize = 100;
 /// Scenes' worth of pixels between two updates of the weights.
 const BATCH_PIXELS: u64 = 24 * 500 * 375;
+/// A round searches only so many chains of each pyramid as make up about this many pixels of whole ones. Another photo
+/// gives fresher negatives than the next level of the same one.
+const ROUND_PIXELS: u64 = 50 * 500 * 375;
+/// The fewest chains in a round, and in the last.
+const FEWEST_CHAINS: [u32; 2] = [1, 2];
 
 pub(crate) struct Round {
     pub has_parts: bool,
@@ -24,6 +31,9 @@ pub(crate) struct Round {
     /// Truncated objects wait until the parts have had a round.
     pub whole_only: bool,
     pub batches: Vec<Vec<usize>>,
+    /// The chains that each scene is searched whole on, and those of all rounds before.
+    chains: u32,
+    earlier_chains: u32,
 }
 
 pub(crate) struct Schedule {
@@ -48,6 +58,7 @@ impl Schedule {
         kept_back.extend((0..scenes.len()).filter(|&at| scenes[at].is_turned() && hashes.contains(&scenes[at].hash)));
         let count = ROOT_ROUNDS + if with_parts { PART_ROUNDS } else { FINAL_ROUNDS };
         let calibration_round = count - FINAL_ROUNDS;
+        let mut earlier_chains = 0;
         let round = |number: usize| {
             let usable = (0..scenes.len()).filter(|index| number >= calibration_round || !kept_back.contains(index));
             let (mut visited, background): (Vec<usize>, Vec<usize>) =
@@ -61,16 +72,29 @@ impl Schedule {
             let mut units: Vec<&[usize]> = visited.chunk_by(|&a, &b| scenes[a].shares_subject(&scenes[b])).collect();
             rng.shuffle(&mut units);
             let whole_only = number <= ROOT_ROUNDS;
-            Round { has_parts, starts_stage, whole_only, batches: batches(scenes, &units) }
+            let pixels: u64 = visited.iter().map(|&index| effort(&scenes[index])).sum();
+            let fitting = (u64::from(INTERVAL) * ROUND_PIXELS).div_ceil(pixels.max(1)).min(INTERVAL.into()) as u32;
+            let chains = fitting.max(FEWEST_CHAINS[usize::from(is_last)]);
+            earlier_chains += chains;
+            let batches = batches(scenes, &units);
+            Round { has_parts, starts_stage, whole_only, batches, chains, earlier_chains: earlier_chains - chains }
         };
         Self { rounds: (0..count).map(round).collect(), kept_back, calibration_round }
     }
 }
 
 impl Round {
+    /// A scene's chains take turns, two apart.
+    pub fn chains(&self, scene: usize) -> Chains {
+        let turns = (self.earlier_chains..).take(self.chains as usize);
+        turns.map(|turn| Chains::of((scene as u32 + 2 * turn) as i32, INTERVAL)).fold(Chains::NONE, Chains::union)
+    }
+
     /// Roughly proportional to a batch's time.
     pub fn work(&self, scenes: &[Scene], batch: &[usize]) -> f64 {
-        batch.iter().map(|&index| effort(&scenes[index])).sum::<u64>() as f64 * if self.has_parts { 3.0 } else { 1.0 }
+        batch.iter().map(|&index| effort(&scenes[index])).sum::<u64>() as f64
+            * f64::from(self.chains + 1)
+            * if self.has_parts { 3.0 } else { 1.0 }
     }
 }
 
