@@ -16,6 +16,10 @@ const CAREFUL: [(u32, f32); 3] = [(2, 1.3), (3, 1.0), (5, 0.7)];
 const GAP: f32 = 0.25;
 /// A careful search must not need windows that clear the recall threshold by less. There is too much clutter.
 const CLEARANCE: f32 = 0.1;
+/// Where there is room above the clutter, it follows up windows that lack this many times as much.
+const SPARE: f32 = 1.3;
+/// Those so far above the least go one level further.
+const PROMISING: f32 = 0.5;
 /// `fast` has so many of every ten levels, on which nine objects in ten lack less than the gap.
 const FAST_TENTHS: u32 = 2;
 const FAST_GAP: f32 = 0.4;
@@ -58,14 +62,16 @@ impl Pruning {
     pub fn careful(loaded: &LoadedModel, wanted: f32) -> Option<Self> {
         let (model, lone) = (&loaded.model, pooling::lone_raw_score(&loaded.model, wanted));
         let mut gaps = CAREFUL.into_iter().map(|(tenths, factor)| (tenths, factor * GAP * (1.0 + loaded.weight_norm)));
-        let (tenths, gap) = gaps.find(|(_, gap)| lone - gap >= model.recall_threshold + CLEARANCE)?;
-        Some(Self { tenths, floor: lone - gap, range: gap + model.support.score_range, shortcuts: None })
+        let lowest = model.recall_threshold + CLEARANCE;
+        let (tenths, gap) = gaps.find(|(_, gap)| lone - gap >= lowest)?;
+        let (floor, range) = ((lone - SPARE * gap).max(lowest), gap + model.support.score_range);
+        Some(Self { tenths, floor, range, shortcuts: None })
     }
 
     pub fn fast(model: &StarModel, wanted: f32) -> Self {
         let [lone, usual] = [wanted, model.threshold].map(|threshold| pooling::lone_raw_score(model, threshold));
-        let shortcuts =
-            Shortcuts { sure: usual + SURE, doubtful: usual - FAST_GAP / 2.0, large_floor: lone - FAST_GAP / 2.0 };
+        let large_floor = pooling::least_raw_score(model, wanted).min(lone) - FAST_GAP / 2.0;
+        let shortcuts = Shortcuts { sure: usual + SURE, doubtful: usual - FAST_GAP / 2.0, large_floor };
         let floor = (lone - FAST_GAP).max(model.recall_threshold - FAST_DEPTH);
         Self { tenths: FAST_TENTHS, floor, range: FAST_GAP, shortcuts: Some(shortcuts) }
     }
@@ -83,6 +89,8 @@ impl Pruning {
                 Some(own) if hit.score < own.doubtful && planner.exceeds(DOUBTFUL_WORK) => break,
                 Some(own) if hit.score < own.large_floor && visible.area() > LARGE * frame.area() => continue,
                 Some(own) if hit.score > own.sure => reach = 1,
+                // The best level may be the farther one from this side, and the other side too poor to lead there.
+                None if hit.score > self.floor + PROMISING => reach += 1,
                 _ => {}
             }
             match leaders.iter().find(|(_, better)| model.nms.suppresses(better, &visible)) {
