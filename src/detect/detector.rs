@@ -21,7 +21,7 @@ use crate::network::Network;
 use crate::{AsImageView, Error, ImageView, Result};
 
 /// Finds objects with one or more models. The models share a pyramid, and each gives the result that it gives alone,
-/// less the objects that its `rivals` win.
+/// less the objects that its `rivals` win. Without `DetectOptions::exact`, that holds up to what pruning skips.
 ///
 /// Keep it between images: it holds the models' filters and all working buffers on the GPU.
 pub struct Detector {
@@ -205,7 +205,8 @@ impl Detector {
 
     /// The windows above the threshold, best first, before non-maximum suppression, pooling and box prediction. Each
     /// has its root's unclipped box, its parts, and its component's viewpoint. A model without viewpoints gives only
-    /// the best component at each position. It is for star models, and takes no `region` or `top`.
+    /// the best component at each position. It is for star models, takes no `region` or `top`, and skips
+    /// windows only with `fast`.
     pub fn windows(&mut self, image: &impl AsImageView) -> Result<Vec<Detection>> {
         let groups =
             self.star_groups()?.into_iter().map(|group| group.windows(&self.engine, image.as_view(), &self.options));

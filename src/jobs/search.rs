@@ -9,6 +9,7 @@ use crate::detect::Threshold;
 use crate::geometry::Calibration;
 use crate::{DetectOptions, Detector, Model, Result};
 
+// How many windows a search scores.
 #[derive(clap::Args, Clone, Copy)]
 pub(crate) struct Effort {
     /// Skip more windows; it misses a few objects

@@ -304,7 +304,7 @@ impl<R: FnMut(Event)> Trainer<'_, R> {
                         state.examples.solve(&mut state.mixture.weights, BATCH_GAP);
                     });
                 }
-                self.miner.mine(&searched, batch, |scene| round.chains(scene))
+                self.miner.mine(&searched, batch, |scene| round.chains(scenes, scene))
             })?;
             findings.into_iter().for_each(|finding| state.examples.add(finding, self.plan.costs(round.has_parts)));
             done += round.work(scenes, batch);

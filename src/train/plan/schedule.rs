@@ -1,5 +1,7 @@
 //! Which scenes each round visits. It is fixed before training starts, so a resumed run follows the same one.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 
 use super::recipe::Recipe;
@@ -21,8 +23,9 @@ const BATCH_PIXELS: u64 = 24 * 500 * 375;
 /// A round searches only so many chains of each pyramid as make up about this many pixels of whole ones. Another photo
 /// gives fresher negatives than the next level of the same one.
 const ROUND_PIXELS: u64 = 50 * 500 * 375;
-/// The fewest chains in a round, and in the last.
-const FEWEST_CHAINS: [u32; 2] = [1, 2];
+/// The fewest chains in a round and in the last: for most scenes, and for photos with objects, whose neighbours on every
+/// level teach where a box belongs.
+const FEWEST_CHAINS: [[u32; 2]; 2] = [[1, 2], [2, INTERVAL]];
 
 pub(crate) struct Round {
     pub has_parts: bool,
@@ -31,9 +34,8 @@ pub(crate) struct Round {
     /// Truncated objects wait until the parts have had a round.
     pub whole_only: bool,
     pub batches: Vec<Vec<usize>>,
-    /// The chains that each scene is searched whole on, and those of all rounds before.
-    chains: u32,
-    earlier_chains: u32,
+    /// For each kind of scene, as in `FEWEST_CHAINS`: its turns to search a chain whole, counted over all rounds.
+    turns: [Range<u32>; 2],
 }
 
 pub(crate) struct Schedule {
@@ -58,7 +60,7 @@ impl Schedule {
         kept_back.extend((0..scenes.len()).filter(|&at| scenes[at].is_turned() && hashes.contains(&scenes[at].hash)));
         let count = ROOT_ROUNDS + if with_parts { PART_ROUNDS } else { FINAL_ROUNDS };
         let calibration_round = count - FINAL_ROUNDS;
-        let mut earlier_chains = 0;
+        let mut turns = [0..0, 0..0];
         let round = |number: usize| {
             let usable = (0..scenes.len()).filter(|index| number >= calibration_round || !kept_back.contains(index));
             let (mut visited, background): (Vec<usize>, Vec<usize>) =
@@ -74,27 +76,30 @@ impl Schedule {
             let whole_only = number <= ROOT_ROUNDS;
             let pixels: u64 = visited.iter().map(|&index| effort(&scenes[index])).sum();
             let fitting = (u64::from(INTERVAL) * ROUND_PIXELS).div_ceil(pixels.max(1)).min(INTERVAL.into()) as u32;
-            let chains = fitting.max(FEWEST_CHAINS[usize::from(is_last)]);
-            earlier_chains += chains;
-            let batches = batches(scenes, &units);
-            Round { has_parts, starts_stage, whole_only, batches, chains, earlier_chains: earlier_chains - chains }
+            for (own, fewest) in turns.iter_mut().zip(FEWEST_CHAINS) {
+                *own = own.end..own.end + fitting.max(fewest[usize::from(is_last)]);
+            }
+            Round { has_parts, starts_stage, whole_only, batches: batches(scenes, &units), turns: turns.clone() }
         };
         Self { rounds: (0..count).map(round).collect(), kept_back, calibration_round }
     }
 }
 
 impl Round {
-    /// A scene's chains take turns, two apart.
-    pub fn chains(&self, scene: usize) -> Chains {
-        let turns = (self.earlier_chains..).take(self.chains as usize);
-        turns.map(|turn| Chains::of((scene as u32 + 2 * turn) as i32, INTERVAL)).fold(Chains::NONE, Chains::union)
+    /// Those that a scene is searched whole on. They take turns, two apart.
+    pub fn chains(&self, scenes: &[Scene], index: usize) -> Chains {
+        let turns = self.turns_of(&scenes[index]);
+        turns.map(|turn| Chains::of((index as u32 + 2 * turn) as i32, INTERVAL)).fold(Chains::NONE, Chains::union)
+    }
+
+    fn turns_of(&self, scene: &Scene) -> Range<u32> {
+        self.turns[usize::from(scene.gives_background() && !scene.objects.is_empty())].clone()
     }
 
     /// Roughly proportional to a batch's time.
     pub fn work(&self, scenes: &[Scene], batch: &[usize]) -> f64 {
-        batch.iter().map(|&index| effort(&scenes[index])).sum::<u64>() as f64
-            * f64::from(self.chains + 1)
-            * if self.has_parts { 3.0 } else { 1.0 }
+        let own = |&index: &usize| effort(&scenes[index]) * (self.turns_of(&scenes[index]).len() as u64 + 1);
+        batch.iter().map(own).sum::<u64>() as f64 * if self.has_parts { 3.0 } else { 1.0 }
     }
 }
 
