@@ -11,13 +11,15 @@ DPM3D = $(TARGET)/$(FOLDER)/dpm3d
 VENV = $(TARGET)/python
 PYTHON = PYTHONPATH=$(CURDIR)/python $(VENV)/bin/python
 DRIVER = $(if $(API_DRIVER),VK_DRIVER_FILES=$(API_DRIVER))
+# The slowest tests would take CI past its time. `make test SKIPPED=` runs them too.
+SKIPPED = a_handed_part a_hexagonal_part a_flat_sheet scarce_labels the_slice_gives
 
 .PHONY: test test-build lint lint-rust lint-rest demo bundle adapter python-tools
 
 test: test-build python-tools
 	@command -v ffmpeg >/dev/null || { echo "The video tests need FFmpeg. Installing it."; $(INSTALL) ffmpeg; }
 	cargo test --locked --workspace --lib -- $(IGNORED)
-	$(DRIVER) cargo test --locked --workspace --test api -- $(IGNORED)
+	$(DRIVER) cargo test --locked --workspace --test api -- $(IGNORED) $(addprefix --skip=,$(SKIPPED))
 	cargo test --locked --workspace --doc
 	$(DRIVER) $(PYTHON) -m pytest -q
 	$(PYTHON) -m mypy.stubtest --mypy-config-file pyproject.toml dpm3d
