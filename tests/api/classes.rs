@@ -150,8 +150,10 @@ fn objects_without_a_top_are_found_at_quarter_turns_and_a_roll_teaches_any_angle
 
     settings.roll = Some(180.0);
     let models = [train(&gpu(), &tags(folder.path(), (0..8).map(|_| (2, 0.0))), &settings, drop).unwrap()];
-    for degrees in [40.0, 100.0, 185.0] {
+    // The upright box of a diagonal object is less exact.
+    for (degrees, iou) in [(40.0, 0.45), (100.0, 0.5), (185.0, 0.5)] {
         let (pixels, object) = photo(101, 2, degrees);
-        assert_only(&detect(&models, Threshold::Default, &pixels), &object);
+        let found = detect(&models, Threshold::Default, &pixels);
+        assert!(matches!(&found[..], [one] if one.bounding_box.iou(&object.bounding_box) > iou), "{found:?}");
     }
 }
